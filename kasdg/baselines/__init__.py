@@ -1,0 +1,1 @@
+"""Systems to compare KASDG with, one file each."""

@@ -1,0 +1,54 @@
+"""Gated style attention: how the filtered features h_f enter the decoder."""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from kasdg.model.attention import attend
+
+_STEP = 0.5  # of the states' size; it keeps early updates gentle
+
+
+@dataclass(frozen=True)
+class StyleMemory:
+    """What one block reads while a reply is written. It is worked out once a reply."""
+
+    keys: Tensor  # (B, heads, context tokens, head width)
+    values: Tensor
+    bias: Tensor  # (B, 1, 1, context tokens), minus infinity at padding
+    corpus: Tensor  # (B, 1, width)
+    strength: Tensor  # (B, 1, 1)
+
+    def select(self, rows: Tensor) -> "StyleMemory":
+        return StyleMemory(self.keys[rows], self.values[rows], self.bias[rows], self.corpus[rows], self.strength[rows])
+
+
+class StyleAttention(nn.Module):
+    def __init__(self, backbone_width: int, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.width = heads, width
+        self.read = nn.Linear(backbone_width, 2 * width + 1)  # the query, a modulation, and the content's say in the gate
+        self.key_value = nn.Linear(width, 2 * width)
+        self.corpus = nn.Linear(width, width, bias=False)
+        self.write = nn.Linear(width, backbone_width + 1, bias=False)  # the style result, and its say in the gate
+        nn.init.zeros_(self.write.weight)  # so the untrained model equals the pretrained one
+
+    def remember(self, filtered: Tensor, mask: Tensor, corpus: Tensor, strength: Tensor) -> StyleMemory:
+        keys, values = (self._split(t) for t in self.key_value(filtered).chunk(2, dim=-1))
+        bias = keys.new_zeros(mask.shape).masked_fill(~mask, -torch.inf)[:, None, None]
+        return StyleMemory(keys, values, bias, self.corpus(corpus)[:, None], strength[:, None, None])
+
+    def forward(self, x: Tensor, memory: StyleMemory) -> tuple[Tensor, Tensor]:
+        """The (B, T, C) states with the style mixed in, and the (B, T) gate that let it in."""
+        size = x.detach().square().mean(dim=-1, keepdim=True).sqrt()  # a layer's states can be of any size
+        query, modulation, content_say = self.read(F.rms_norm(x, x.shape[-1:])).split(self.width, dim=-1)
+        attended = attend(self._split(query), memory.keys, memory.values, memory.bias)
+        signal = attended.transpose(1, 2).flatten(2) + memory.corpus
+        style, style_say = self.write(signal * F.silu(modulation + 1)).split(x.shape[-1], dim=-1)
+        gate = torch.sigmoid(content_say + style_say) * memory.strength
+        return x + (gate * size * _STEP * style).to(x.dtype), gate[..., 0]
+
+    def _split(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)

@@ -1,0 +1,1 @@
+"""Styles as data: banks of sentences, their search, and the user's library."""

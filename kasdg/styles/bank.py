@@ -1,0 +1,69 @@
+"""A bank: a style's sentences as one model sees them. It is all that the model learns of the style."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kasdg.corpus.text import runs, words
+from kasdg.model.chat import ChatModel
+from kasdg.storage import fingerprint
+from kasdg.styles.cache import cache_file, cached_tensor
+from kasdg.styles.embedder import Embedder
+from kasdg.styles.index import Index
+from kasdg.styles.style import Style
+
+RECITAL_WORDS = 8
+_VECTOR_SENTENCES = 384
+_COUNTED_SENTENCES = 20_000
+_PRIOR_TOKENS = 4000  # a bank of this size is trusted half as much as an endless one
+
+
+class Bank:
+    def __init__(self, style: Style, model: ChatModel, embedder: Embedder) -> None:
+        self.style, self.texts, self._model = style, style.texts, model
+        self._key = embedder.key(self.texts)
+        self.index = Index(embedder.cached(self.texts), cache_file(f"index-{self._key}.hnsw"))
+
+    def states(self, rows: Sequence[int]) -> list[Tensor]:
+        """The frozen states of some sentences."""
+        return self._model.encode([self.texts[row] for row in rows])
+
+    @cached_property
+    def corpus_vector(self) -> Tensor:
+        """The mean standardised state over a fixed sample of the sentences."""
+        model = self._model
+        encoder = f"{model.config.backbone} {model.config.encoder_layers} {model.style.mean.tolist()}"
+        key = f"vector-{fingerprint(self._key, encoder)}"
+        vector = cached_tensor(key, lambda: torch.cat(model.encode(self._sample(_VECTOR_SENTENCES))).float().mean(dim=0))
+        return vector.to(model.hardware.device)
+
+    @cached_property
+    def lexicon(self) -> Tensor:
+        """For each token, the log of how much commoner it is here than in the styles at large."""
+        background = self._model.style.background.float().cpu().softmax(dim=0)
+        counts = token_counts(self._model, self._sample(_COUNTED_SENTENCES))
+        expected = counts.sum() * background
+        trust = 2 + _PRIOR_TOKENS * background  # pulls rare tokens and small banks towards zero
+        return ((counts + trust) / (expected + trust)).log()
+
+    def contains(self, run: tuple[str, ...]) -> bool:
+        """Whether a sentence has these `RECITAL_WORDS` words in a row."""
+        position = np.searchsorted(self._runs, hash(run))
+        return bool(position < len(self._runs) and self._runs[position] == hash(run))
+
+    @cached_property
+    def _runs(self) -> np.ndarray:
+        hashes = (hash(run) for text in self.texts for run in runs(words(text), RECITAL_WORDS))
+        return np.sort(np.fromiter(hashes, dtype=np.int64))
+
+    def _sample(self, count: int) -> list[str]:
+        return random.Random(0).sample(self.texts, min(count, len(self.texts)))
+
+
+def token_counts(model: ChatModel, texts: Sequence[str]) -> Tensor:
+    tokens = torch.tensor([token for row in model.format.encode_all(texts) for token in row])
+    return tokens.bincount(minlength=model.llama.vocabulary).float()

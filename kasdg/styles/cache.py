@@ -1,0 +1,25 @@
+"""Arrays kept on disk under a key that changes when their inputs do."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import safetensors.torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from kasdg.storage import home, write_atomically
+
+
+def cache_file(name: str) -> Path:
+    return home() / "cache" / name
+
+
+def cached_tensor(key: str, build: Callable[[], Tensor]) -> Tensor:
+    """A missing or damaged entry is built again."""
+    path = cache_file(f"{key}.safetensors")
+    with suppress(OSError, SafetensorError, KeyError):
+        return safetensors.torch.load(path.read_bytes())["value"]
+    value = build().cpu().contiguous()
+    write_atomically(path, safetensors.torch.save({"value": value}))
+    return value

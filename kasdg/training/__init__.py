@@ -1,0 +1,1 @@
+"""Training: batches, back-translation and the loop."""

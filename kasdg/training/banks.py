@@ -1,0 +1,65 @@
+"""Banks for training: every sentence is encoded once, and a reply never finds itself."""
+
+import random
+from collections.abc import Sequence
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from kasdg.corpus.text import words
+from kasdg.model.chat import ChatModel
+from kasdg.styles.bank import token_counts
+from kasdg.styles.embedder import Embedder
+
+_NEAR_DUPLICATE = 0.95
+_VECTOR_SENTENCES = (40, 384)
+
+
+class TrainingBank:
+    def __init__(self, texts: Sequence[str], model: ChatModel, embedder: Embedder) -> None:
+        self.texts, self._model = list(dict.fromkeys(texts)), model
+        self.embeddings = embedder.cached(self.texts)
+        self._words = [f" {' '.join(words(text))} " for text in self.texts]
+
+    @cached_property
+    def states(self) -> list[Tensor]:
+        return self._model.encode(self.texts)
+
+    @cached_property
+    def _totals(self) -> tuple[Tensor, Tensor]:
+        sums = torch.stack([states.float().sum(dim=0) for states in self.states])
+        return sums, sums.new_tensor([len(states) for states in self.states])
+
+    def others(self, reply: str, embedding: Tensor) -> Tensor:
+        """The rows that are not the reply, a part of it, or a near copy."""
+        own = f" {' '.join(words(reply))} "
+        distinct = torch.tensor([text not in own for text in self._words])
+        rows = (distinct & (self.embeddings @ embedding < _NEAR_DUPLICATE)).nonzero()[:, 0]
+        return rows if len(rows) else torch.arange(len(self.texts))
+
+    def nearest(self, query: Tensor, among: Tensor, count: int) -> list[int]:
+        """Eq. 3."""
+        return among[(self.embeddings @ query)[among].topk(min(count, len(among))).indices].tolist()
+
+    def corpus_vector(self, among: Tensor, rng: random.Random) -> Tensor:
+        """Each call takes a new sample, so that the model cannot learn the banks' vectors by heart."""
+        rows = rng.sample(among.tolist(), min(rng.randint(*_VECTOR_SENTENCES), len(among)))
+        sums, lengths = self._totals
+        return sums[rows].sum(dim=0) / lengths[rows].sum()
+
+
+def calibrate(model: ChatModel, styles: Sequence[Sequence[str]]) -> None:
+    """Record what ordinary text looks like: the encoder's mean and spread, and each token's frequency."""
+    sample = [text for texts in styles for text in texts[:12]]
+    states = torch.cat(model.raw_states(sample)).float()
+    counts = torch.stack([token_counts(model, texts) for texts in styles])
+    shares = counts / counts.sum(dim=1, keepdim=True)
+    weights = counts.sum(dim=1).sqrt()
+    frequency = weights @ shares / weights.sum() + 1e-7
+    for buffer, value in [
+        (model.style.mean, states.mean(dim=0)),
+        (model.style.deviation, states.std(dim=0) + 1e-3),
+        (model.style.background, frequency.log()),
+    ]:
+        buffer.copy_(value.half())  # as a checkpoint will hold it

@@ -1,0 +1,162 @@
+"""The training loop that every model shares: schedule, validation, saving, interruption and resuming."""
+
+import json
+import math
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+import torch
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from kasdg.config import BackwardConfig, ModelConfig, TrainConfig
+from kasdg.errors import KasdgError
+from kasdg.model.checkpoint import Checkpoint
+from kasdg.progress import notify
+
+RESUME = "resume"
+LOG = "losses.jsonl"
+
+
+class Objective(Protocol):
+    """What is trained. A step's batch depends on the step and its `rng` alone, which makes resuming exact."""
+
+    kind: str
+    identity: str  # changes when the data does
+
+    @property
+    def config(self) -> ModelConfig | BackwardConfig: ...
+
+    def parameters(self) -> dict[str, nn.Parameter]: ...
+
+    def tensors(self) -> dict[str, Tensor]:
+        """All that a checkpoint of the model holds."""
+
+    def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
+        """Named losses, of which `total` is minimised; none if the step has nothing to learn from."""
+
+    def validate(self) -> float: ...
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    initial_loss: float = math.inf
+    best_loss: float = math.inf
+    best_step: int = 0
+
+
+class Trainer:
+    """Validates and keeps a running average of the weights, which takes the place of a final decay of the rate."""
+
+    def __init__(self, objective: Objective, config: TrainConfig, out: Path) -> None:
+        self.objective, self.config, self.out = objective, config, out
+        self.parameters = objective.parameters()
+        self.average = {name: p.detach().clone() for name, p in self.parameters.items()}
+        self.optimizer = torch.optim.AdamW(self.parameters.values(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
+        self.progress = Progress()
+
+    def start(self) -> None:
+        """Validate the starting weights and save them: they are the best until others do better."""
+        self.progress.initial_loss = self.objective.validate()
+        (self.out / LOG).unlink(missing_ok=True)
+        self._keep_if_best(self.progress.initial_loss)
+        self._save_state()
+
+    def resume(self) -> None:
+        state = Checkpoint.load(self.out / RESUME, self.objective.kind)
+        if state.training["identity"] != self._identity():
+            raise KasdgError(f"The run in {self.out} had other data or settings: resume it with the same flags.")
+        self.progress = Progress(**state.training["progress"])
+        for name, parameter in self.parameters.items():
+            parameter.data.copy_(state.tensors[f"current/{name}"])
+            self.average[name].copy_(state.tensors[f"average/{name}"])
+            if moments := state.part(f"optimizer/{name}/"):
+                self.optimizer.state[parameter] = {key: t.to(parameter.device) for key, t in moments.items()}
+
+    def run(self, stop: Event, report: Callable[[dict[str, float]], None]) -> Progress:
+        """Train until the steps or minutes are spent, or `stop` is set."""
+        shape = "{desc} {percentage:3.0f}%|{bar}| {elapsed} spent, {remaining} left{postfix}"
+        with tqdm(total=1.0, initial=self._done(), desc="Training", bar_format=shape, mininterval=1) as bar:
+            while self._done() < 1 and not stop.is_set():
+                began = time.monotonic()
+                record = {"step": self.progress.step + 1, **self._step()}
+                self.progress.seconds += time.monotonic() - began
+                due = self.progress.step % self.config.validate_every == 0 or self._done() >= 1
+                if due and not stop.is_set():
+                    record["validation"] = self._validate()
+                    self._save_state()
+                with (self.out / LOG).open("a", encoding="utf-8") as log:
+                    log.write(json.dumps(record) + "\n")
+                report(record)
+                bar.set_postfix({key: record[key] for key in ("step", "total") if key in record}, refresh=False)
+                bar.update(self._done() - bar.n)
+        if stop.is_set():
+            self._save_state()
+        return self.progress
+
+    def _done(self) -> float:
+        by_steps = self.progress.step / self.config.steps if self.config.steps else 0.0
+        by_time = self.progress.seconds / 60 / self.config.minutes if self.config.minutes else 0.0
+        return min(max(by_steps, by_time), 1.0)
+
+    def _step(self) -> dict[str, float]:
+        config, step = self.config, self.progress.step
+        rng = random.Random(f"{config.seed}/{step}")
+        torch.manual_seed(rng.getrandbits(63))
+        losses = self.objective.losses(step, rng)
+        if losses:
+            losses["total"].backward()
+            if not torch.nn.utils.clip_grad_norm_(self.parameters.values(), 1.0).isfinite():
+                raise KasdgError(f"The loss is not finite at step {step + 1}; {self.out} holds the best weights so far.")
+            factor = min((step + 1) / config.warmup_steps, 1.0, math.sqrt(config.decay_after / (step + 1)))
+            self.optimizer.param_groups[0]["lr"] = config.learning_rate * factor
+            self.optimizer.step()
+            self.optimizer.zero_grad()
+        for name, parameter in self.parameters.items():
+            self.average[name].lerp_(parameter.detach(), 1 / (1 + step / 10))
+        self.progress.step += 1
+        return {name: round(loss.item(), 4) for name, loss in losses.items()}
+
+    def _validate(self) -> float:
+        with self._averaged():
+            loss = self.objective.validate()
+            self._keep_if_best(loss)
+        notify(f"Step {self.progress.step}: validation loss {loss:.4f}")
+        return round(loss, 4)
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        current = {name: p.data for name, p in self.parameters.items()}
+        try:
+            for name, parameter in self.parameters.items():
+                parameter.data = self.average[name]
+            yield
+        finally:
+            for name, parameter in self.parameters.items():
+                parameter.data = current[name]
+
+    def _keep_if_best(self, loss: float) -> None:
+        if loss < self.progress.best_loss:
+            self.progress.best_loss, self.progress.best_step = loss, self.progress.step
+            tensors = {name: t.half() for name, t in self.objective.tensors().items()}
+            training = {"step": self.progress.step, "validation_loss": loss, "settings": asdict(self.config)}
+            Checkpoint(self.objective.config, tensors, training).save(self.out)
+
+    def _save_state(self) -> None:
+        tensors = {}
+        for name, parameter in self.parameters.items():
+            tensors |= {f"current/{name}": parameter.data, f"average/{name}": self.average[name]}
+            tensors |= {f"optimizer/{name}/{key}": t for key, t in self.optimizer.state.get(parameter, {}).items()}
+        training = {"identity": self._identity(), "progress": asdict(self.progress)}
+        Checkpoint(self.objective.config, tensors, training).save(self.out / RESUME)
+
+    def _identity(self) -> dict[str, object]:
+        return asdict(self.config) | {"steps": None, "minutes": None, "data": self.objective.identity}

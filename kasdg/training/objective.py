@@ -1,0 +1,158 @@
+"""The KASDG objective (Eq. 14 and 15) on the chat backbone."""
+
+import random
+from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from kasdg.config import ModelConfig, TrainConfig
+from kasdg.corpus.starter import PLAIN, is_held_out
+from kasdg.errors import KasdgError
+from kasdg.model.chat import ChatModel, StyleInput
+from kasdg.model.losses import contrastive_loss, direction_loss, ramp, responsiveness_loss
+from kasdg.model.sequences import Padded
+from kasdg.storage import fingerprint
+from kasdg.styles.embedder import Embedder
+from kasdg.training.back_translation import PSEUDO_TAG, pseudo_exchanges
+from kasdg.training.backward_objective import BackwardObjective
+from kasdg.training.banks import TrainingBank, calibrate
+from kasdg.training.batches import Batch, make_batches
+from kasdg.training.data import TrainingData
+from kasdg.training.schedule import visit
+
+_PSEUDO_SENTENCES = 24
+_SMALL_BANK = 200
+_PLAIN_WITH_GATE_SHUT = 0.75  # so that strength 0 gives a plain reply
+
+
+class KasdgObjective:
+    kind = "chat"
+
+    def __init__(
+        self,
+        model: ChatModel,
+        embedder: Embedder,
+        data: TrainingData,
+        settings: TrainConfig,
+        backward: BackwardObjective | None = None,
+    ) -> None:
+        self.model, self.embedder, self.settings, self.backward = model, embedder, settings, backward
+        self.identity = fingerprint(repr(data), repr(model.config), str(model.style.mean.tolist()))
+        training = [exchange for exchange in data.exchanges if not exchange.held_out]
+        written: dict[str, list[str]] = {}
+        for exchange in training:
+            for style, reply in exchange.replies.items():
+                written.setdefault(style, []).append(reply)
+        real = {style: [t for t in texts if not is_held_out(t)] for style, texts in data.unpaired.items()}
+        if settings.from_scratch:
+            calibrate(model, [*written.values(), *real.values()])
+        self.written = {style: TrainingBank(texts, model, embedder) for style, texts in written.items()}
+        self.real = {style: TrainingBank(texts, model, embedder) for style, texts in real.items()}
+        self.batches = make_batches(training, model, embedder, settings.batch_tokens)
+        held_out = [e for e in data.exchanges if e.held_out and e.replies.keys() <= written.keys() | real.keys()]
+        self.validation = make_batches(held_out, model, embedder, settings.batch_tokens)
+        if len(held_out) < 20 and backward:  # too few real pairs to judge by
+            torch.manual_seed(settings.seed)
+            sentences = [(style, t) for style, texts in data.unpaired.items() for t in texts if is_held_out(t)][:128]
+            pseudo = pseudo_exchanges(backward.model, sentences) if sentences else []
+            self.validation += make_batches(pseudo, model, embedder, settings.batch_tokens, PSEUDO_TAG)
+        if not self.validation:
+            raise KasdgError("There is too little text to set any aside for validation: give a few hundred sentences.")
+
+    @property
+    def config(self) -> ModelConfig:
+        return self.model.config
+
+    def parameters(self) -> dict[str, nn.Parameter]:
+        parts = {"backbone": self.model.llama, "style": self.model.style}
+        trained = {f"{prefix}.{n}": p for prefix, part in parts.items() for n, p in part.named_parameters()}
+        return {name: p for name, p in trained.items() if p.requires_grad} | (
+            self.backward.parameters() if self.backward else {}
+        )
+
+    def tensors(self) -> dict[str, Tensor]:
+        return self.model.tensors()
+
+    def losses(self, step: int, rng: random.Random) -> dict[str, Tensor]:
+        """Eq. 15, a term at a time: most steps take real pairs, the others pseudo pairs and the backward loss."""
+        every = self.settings.pseudo_every if self.batches else 1
+        if self.backward is None or step % every < every - 1:
+            count = step - step // every if self.backward else step
+            batch = self.batches[visit(count, len(self.batches), self.settings.seed)]
+            return self._forward_losses(batch, self.style_input(batch, rng, training=True))
+        losses = {"backward": self.backward.losses(step // every, rng)["total"]}
+        weight = ramp(step + 1, self.settings.freeze_steps, self.settings.ramp_steps)
+        if weight and (pseudo := pseudo_exchanges(self.backward.model, self._draw_sentences(rng))):
+            batch = Batch(pseudo, self.model, self.embedder, PSEUDO_TAG)
+            given = self.style_input(batch, rng, training=True, banks=[self.real[style] for style in batch.styles])
+            losses["pseudo"] = self._forward_losses(batch, given)["total"]
+        return losses | {"total": losses["backward"] + weight * losses.get("pseudo", 0)}
+
+    @torch.no_grad()
+    def validate(self) -> float:
+        """The negative log-likelihood of a held-out reply's token, with retrieval by context."""
+        rng = random.Random(0)
+        return self.likelihood_loss([self.style_input(batch, rng, training=False) for batch in self.validation])
+
+    @torch.no_grad()
+    def likelihood_loss(self, inputs: Sequence[StyleInput]) -> float:
+        """Over the validation batches, given a style input for each."""
+        total = count = 0.0
+        for batch, given in zip(self.validation, inputs, strict=True):
+            tokens = batch.inputs.mask.sum().item()
+            total += self._forward_losses(batch, given)["likelihood"].item() * tokens
+            count += tokens
+        return total / count
+
+    def style_input(
+        self, batch: Batch, rng: random.Random, training: bool, banks: Sequence[TrainingBank] | None = None
+    ) -> StyleInput:
+        retrieved, vectors, strengths = [], [], []
+        for row, (style, reply) in enumerate(zip(batch.styles, batch.replies, strict=True)):
+            bank = banks[row] if banks else self._choose_bank(style, rng)
+            by_context, by_response = (embeddings[row] for embeddings in batch.embeddings)
+            others = bank.others(reply, by_response)
+            query = by_response if training and rng.random() < self.settings.retrieve_by_response else by_context
+            retrieved.append(torch.cat([bank.states[i] for i in bank.nearest(query, others, self.config.retrieved)]))
+            dropped = training and rng.random() < self.settings.vector_dropout
+            vectors.append(bank.corpus_vector(others, rng) * (not dropped))
+            strengths.append(float(style != PLAIN or (training and rng.random() > _PLAIN_WITH_GATE_SHUT)))
+        device = self.model.hardware.device
+        strength = torch.tensor(strengths, device=device)
+        return StyleInput(batch.message_states, Padded.of(retrieved, device), torch.stack(vectors), strength)
+
+    def _choose_bank(self, style: str, rng: random.Random) -> TrainingBank:
+        """A written reply is sometimes paired with the real text of its style, since users bring real text."""
+        written, real = self.written.get(style), self.real.get(style)
+        if written and real:
+            return real if rng.random() < (0.75 if len(written.texts) < _SMALL_BANK else 0.15) else written
+        return written or self.real[style]
+
+    def _draw_sentences(self, rng: random.Random) -> list[tuple[str, str]]:
+        """Sentences of like length, so that little is padding."""
+        styles = rng.choices(list(self.real), k=3 * _PSEUDO_SENTENCES)
+        drawn = sorted(((style, rng.choice(self.real[style].texts)) for style in styles), key=lambda pair: len(pair[1]))
+        start = rng.randrange(3) * _PSEUDO_SENTENCES
+        return drawn[start : start + _PSEUDO_SENTENCES]
+
+    def _forward_losses(self, batch: Batch, given: StyleInput) -> dict[str, Tensor]:
+        """Eq. 14."""
+        model, mask, settings = self.model, batch.inputs.mask, self.settings
+        context_states, reply_states = batch.frozen_states
+        with model.hardware.autocast():
+            selection, memories = model.style(given)
+            _, cache = batch.read_context(context_states, model.upper)
+            states, _ = model.decode(reply_states, mask, cache, model.upper, memories)
+            logits = model.llama.head(states[mask])  # only where there is a label
+            response = Padded(model.style.selector.project_response(states), mask).mean()
+        context, filtered, retrieved = selection.context.mean(), selection.filtered.mean(), selection.style.mean()
+        losses = {
+            "likelihood": F.cross_entropy(logits, batch.labels[mask], reduction="none").float().mean(),
+            "contrastive": contrastive_loss(response, filtered, retrieved, settings.temperature),
+            "direction": direction_loss(filtered, context, response),
+            "responsiveness": responsiveness_loss(selection.filtered, context, response),
+        }
+        weights = (1, settings.contrastive_weight, settings.direction_weight, settings.responsiveness_weight)
+        return losses | {"total": torch.stack([w * loss for w, loss in zip(weights, losses.values(), strict=True)]).sum()}
