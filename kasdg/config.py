@@ -73,6 +73,9 @@ PRESETS = {
         freeze_steps=100,
         ramp_steps=300,
     ),
+    "backward": TrainConfig(
+        steps=1000, minutes=None, from_scratch=True, learning_rate=7e-4, warmup_steps=30, validate_every=200, real_dialogues=45_000
+    ),
 }
 
 

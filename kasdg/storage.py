@@ -13,20 +13,19 @@ from kasdg.errors import KasdgError
 
 MANIFEST = "checkpoint.json"
 
+# The starter corpus and shipped weights: inside the package when installed, beside it in a checkout.
+_PACKAGE = Path(__file__).parent
+ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+SHIPPED = ASSETS / "checkpoints"
+
 
 def home() -> Path:
     """The folder of the user's styles, checkpoints and caches."""
     return Path(os.environ.get("KASDG_HOME") or user_data_path("kasdg", appauthor=False)).expanduser()
 
 
-def assets() -> Path:
-    """The starter corpus and shipped weights: inside the package when installed, beside it in a checkout."""
-    package = Path(__file__).parent
-    return package / "assets" if (package / "assets").is_dir() else package.parent / "assets"
-
-
 def shipped(name: str) -> Path:
-    return assets() / "checkpoints" / name
+    return SHIPPED / name
 
 
 def fitted(style: str) -> Path:

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from kasdg import __version__
-from kasdg.cli import fit
+from kasdg.cli import fit, reply
 from kasdg.errors import KasdgError
 
 cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli.command()(reply.reply)
 cli.command()(fit.fit)
 
 

@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass
 from functools import cache
 
-from kasdg.storage import assets
+from kasdg.storage import ASSETS
 
 PLAIN = "plain"
 SOURCE = "starter corpus (model-written)"
@@ -29,7 +29,7 @@ def is_held_out(text: str) -> bool:
 @cache
 def starter_exchanges() -> tuple[Exchange, ...]:
     exchanges = []
-    for path in sorted((assets() / "starter").glob("*/*.jsonl")):
+    for path in sorted((ASSETS / "starter").glob("*/*.jsonl")):
         for line in path.read_text(encoding="utf-8").splitlines():
             replies = json.loads(line)
             turns = tuple(replies.pop("turns"))
@@ -39,7 +39,7 @@ def starter_exchanges() -> tuple[Exchange, ...]:
 
 def starter_voices() -> list[str]:
     """The further voices, beyond the four built-in styles."""
-    return sorted(path.stem for path in (assets() / "starter" / "voices").glob("*.jsonl"))
+    return sorted(path.stem for path in (ASSETS / "starter" / "voices").glob("*.jsonl"))
 
 
 def starter_sentences(style: str) -> list[str]:

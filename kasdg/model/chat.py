@@ -4,7 +4,7 @@ The context is read once, with no style. The style blocks act on the reply's tok
 several styles, or several candidates, share one context.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -116,6 +116,14 @@ class ChatModel:
         """The frozen encoder: standardised (tokens, C) states of each text, read alone."""
         mean, deviation = self.style.mean, self.style.deviation
         return [((x - mean) / deviation).clamp(-_OUTLIER, _OUTLIER).to(x.dtype) for x in self.raw_states(texts)]
+
+    def encode_distinct(self, texts: Sequence[str], pause: Callable[[], None]) -> dict[str, Tensor]:
+        """`encode`, by text, for batches of replies that retrieve many of the same sentences."""
+        states: dict[str, Tensor] = {}
+        for chunk in in_chunks(sorted(set(texts), key=lambda text: (len(text), text)), 48, "Encoding style"):
+            pause()
+            states |= zip(chunk, self.encode(chunk), strict=True)
+        return states
 
     @torch.no_grad()
     def raw_states(self, texts: Sequence[str]) -> list[Tensor]:

@@ -8,15 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kasdg.corpus.sentence import Sentence
 from kasdg.corpus.text import runs, words
 from kasdg.model.chat import ChatModel
+from kasdg.model.guard import RECITAL_WORDS
 from kasdg.storage import fingerprint
 from kasdg.styles.cache import cache_file, cached_tensor
 from kasdg.styles.embedder import Embedder
 from kasdg.styles.index import Index
 from kasdg.styles.style import Style
 
-RECITAL_WORDS = 8
 _VECTOR_SENTENCES = 384
 _COUNTED_SENTENCES = 20_000
 _PRIOR_TOKENS = 4000  # a bank of this size is trusted half as much as an endless one
@@ -28,9 +29,9 @@ class Bank:
         self._key = embedder.key(self.texts)
         self.index = Index(embedder.cached(self.texts), cache_file(f"index-{self._key}.hnsw"))
 
-    def states(self, rows: Sequence[int]) -> list[Tensor]:
-        """The frozen states of some sentences."""
-        return self._model.encode([self.texts[row] for row in rows])
+    def nearest(self, query: Tensor, count: int) -> list[tuple[Sentence, float]]:
+        scores, rows = self.index.search(query[None], count)
+        return [(self.style.sentences[row], score) for row, score in zip(rows[0].tolist(), scores[0].tolist(), strict=True)]
 
     @cached_property
     def corpus_vector(self) -> Tensor:

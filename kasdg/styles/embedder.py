@@ -1,6 +1,7 @@
 """Sentence embeddings for retrieval (Eq. 3)."""
 
 from collections.abc import Sequence
+from threading import Lock
 
 import torch
 import torch.nn.functional as F
@@ -18,15 +19,16 @@ class Embedder:
     def __init__(self, name: str, hardware: Hardware) -> None:
         folder = fetch(name)
         self._model = SentenceTransformer(str(folder), device=str(hardware.device)).to(hardware.dtype)
+        self._lock = Lock()  # the tokenizer keeps state
         files = sorted(folder.glob("model*.safetensors"))
         self.identity = fingerprint(name, *(f"{f.stat().st_size} {f.stat().st_mtime_ns}" for f in files))
 
     def __call__(self, texts: Sequence[str]) -> Tensor:
         """Unit vectors, a row for each text."""
-        parts = [
-            self._model.encode(list(chunk), batch_size=64, convert_to_tensor=True, show_progress_bar=False)
-            for chunk in in_chunks(texts, 1024, "Embedding sentences")
-        ]
+        parts = []
+        for chunk in in_chunks(texts, 512, "Embedding sentences"):
+            with self._lock:
+                parts.append(self._model.encode(list(chunk), batch_size=64, convert_to_tensor=True, show_progress_bar=False))
         return F.normalize(torch.cat(parts).float().cpu(), dim=-1)
 
     def key(self, texts: Sequence[str]) -> str:

@@ -19,8 +19,8 @@ from kasdg.config import BackwardConfig, ModelConfig, TrainConfig
 from kasdg.errors import KasdgError
 from kasdg.model.checkpoint import Checkpoint
 from kasdg.progress import notify
+from kasdg.training.job import RESUME
 
-RESUME = "resume"
 LOG = "losses.jsonl"
 
 
