@@ -1,14 +1,24 @@
 """Context and response pairs from users' dialogue files."""
 
-import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from kasdg.corpus.text import read_text
+from kasdg.corpus.files import format_suffix
+from kasdg.corpus.rows import Row, delimited_rows, find_header, json_records
+from kasdg.corpus.text import label, read_text, tidy
 from kasdg.errors import KasdgError
 
 CONTEXT_TURNS = 3
+
+_CONTEXT_NAMES = ("context", "prompt", "question", "input", "post", "query", "user", "message")
+_RESPONSE_NAMES = ("response", "reply", "answer", "output", "completion", "assistant")
+_TSV_FORM = "`context TAB response` or `label TAB context TAB response`"
+_CSV_FORM = "`context,response` or `label,context,response`, or a header that names context and response"
+_JSON_FORM = '{"turns": ["...", "..."]} or {"messages": [{"role": "user", "content": "..."}, ...]} on each line'
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 
 
 @dataclass(frozen=True)
@@ -18,15 +28,91 @@ class Pair:
 
 
 def read_pairs(path: Path) -> list[Pair]:
-    """Every turn of every conversation in the file, with the turns before it."""
-    return [
-        Pair(tuple(turns[max(0, end - CONTEXT_TURNS) : end]), turns[end])
-        for turns in _conversations(path)
-        for end in range(1, len(turns))
-    ]
+    """Every response in a TSV, CSV or JSON Lines file, with the turns before it."""
+    text, name, suffix = read_text(path), str(path), format_suffix(path.name)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        form, pairs = _JSON_FORM, list(_json_pairs(text, name))
+    elif suffix == ".csv":
+        form, pairs = _CSV_FORM, list(_table_pairs(delimited_rows(text, name), name, _CSV_FORM))
+    else:
+        form, pairs = _TSV_FORM, list(_table_pairs(_tab_rows(text), name, _TSV_FORM))
+    if not pairs:
+        raise KasdgError(
+            f"{path} has no context and response pair{'' if text.strip() else ': it is empty'}. Expected {form}."
+        )
+    return pairs
 
 
-def _conversations(path: Path) -> Iterator[list[str]]:
-    for line in read_text(path).split("\n"):
-        if line.strip():
-            yield json.loads(line)["turns"]
+def _tab_rows(text: str) -> list[Row]:
+    """Research corpora leave quote marks unescaped, so a quote never carries a cell past a tab or a line's end."""
+    lines = enumerate(text.split("\n"), 1)
+    return [Row(number, [_unquoted(cell) for cell in line.split("\t")]) for number, line in lines if line.strip()]
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED_CELL.fullmatch(cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
+
+
+def _table_pairs(rows: Sequence[Row], name: str, form: str) -> Iterator[Pair]:
+    if not rows:
+        return
+    start = find_header(rows, _RESPONSE_NAMES)
+    header = [] if start is None else [label(cell) for cell in rows[start].cells]
+    if start is not None and (contexts := [header.index(title) for title in _CONTEXT_NAMES if title in header]):
+        context, response = contexts[0], next(header.index(title) for title in _RESPONSE_NAMES if title in header)
+        width, rows = len(header), [row for row in rows[start + 1 :] if row.cells != rows[start].cells]
+    else:
+        width = 3 if rows[0].filled == 3 else 2
+        context, response = width - 2, width - 1
+    for row in rows:
+        cells = [*map(tidy, row.cells), *[""] * width]
+        turns = tuple(turn for part in cells[context].split(" EOS ") if (turn := part.strip()))
+        if any(cells[width:]) or not turns or not cells[response]:
+            found = f"{row.filled} filled {'cell' if row.filled == 1 else 'cells'} in a table of {width} columns"
+            raise KasdgError(f"{name}, line {row.line}: {found}. Expected {form}.")
+        yield Pair(turns[-CONTEXT_TURNS:], cells[response])
+
+
+def _json_pairs(text: str, name: str) -> Iterator[Pair]:
+    for record in json_records(text, name, _JSON_FORM):
+        turns = _turns(record.value)
+        if turns is None:
+            raise KasdgError(f"{name}, line {record.line}: not a conversation. Expected {_JSON_FORM}.")
+        history: list[str] = []
+        for turn in turns:
+            if said := tidy(turn.text):
+                if history and turn.is_response:
+                    yield Pair(tuple(history[-CONTEXT_TURNS:]), said)
+                history.append(said)
+
+
+@dataclass(frozen=True)
+class _Turn:
+    text: str
+    is_response: bool
+
+
+def _turns(conversation: Any) -> list[_Turn] | None:
+    match conversation:
+        case {"turns": list(turns)} if all(isinstance(turn, str) for turn in turns):
+            return [_Turn(turn, is_response=True) for turn in turns]
+        case {"messages": list(messages)}:
+            parsed = [_chat_turn(message) for message in messages]
+            return None if None in parsed else [turn for turn in parsed if turn]
+    return None
+
+
+def _chat_turn(message: Any) -> _Turn | None:
+    """A message in OpenAI's form. System prompts and tool calls say nothing, and a weight of 0 is not learned from."""
+    match message:
+        case {"role": "system" | "developer" | "tool" | "function"}:
+            return _Turn("", is_response=False)
+        case {"role": "user" | "assistant" as role, "content": str(text)}:
+            return _Turn(text, role == "assistant" and message.get("weight") != 0)
+        case {"role": "user" | "assistant", "content": list(parts)}:
+            texts = [part["text"] for part in parts if isinstance(part, dict) and isinstance(part.get("text"), str)]
+            return _chat_turn({**message, "content": " ".join(texts)})
+        case {"role": "assistant", "content": None} | {"role": "assistant", "tool_calls": list()}:
+            return _Turn("", is_response=False)
+    return None

@@ -1,28 +1,56 @@
 """Bytes to text, and text to words."""
 
-import gzip
 import re
-import zlib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
+from kasdg.corpus.files import File, load
 from kasdg.errors import KasdgError
 
 WORD = re.compile(r"[\w']+")
+UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff"  # Chinese and Japanese
+
+_UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
+_SPACE = re.compile(r"[^\S\u3000]{2,}|[^\S \u3000]")
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe]"
+)
 
 
 def read_text(path: Path) -> str:
-    """The text of a file in any common encoding, gzipped or not."""
-    try:
-        data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-    except (OSError, EOFError, zlib.error) as error:
-        raise KasdgError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from error
-    match = from_bytes(data).best()
-    if match is None:
-        raise KasdgError(f"{path} is a binary file, not text.")
-    return str(match)
+    """The text of a file in any common encoding, gzipped or not, with its lines ended by LF."""
+    return decode(load(path))
+
+
+def decode(file: File) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(file.data).best()
+    if match is None or "\0" in (text := str(match)):
+        raise KasdgError(f"{file.name} is a binary file, not text.")
+    return unify_newlines(text)
+
+
+def unify_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def tidy(text: str) -> str:
+    """`text` on one line, with single spaces, composed accents and no control characters."""
+    if not text.isprintable() or "  " in text:
+        text = _SPACE.sub(" ", _INVISIBLE.sub("", text))
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def label(name: str) -> str:
+    """The form in which the names of columns and speakers are compared."""
+    return tidy(name).casefold()
+
+
+def word_count(text: str) -> int:
+    """Two Chinese or Japanese characters count as a word."""
+    return len(text.split() if text.isascii() else _UNIT.findall(text))
 
 
 def words(text: str) -> list[str]:
