@@ -64,9 +64,9 @@ PRESETS = {
         steps=3000,
         minutes=None,
         from_scratch=True,
-        learning_rate=7e-4,
+        learning_rate=6e-4,
         warmup_steps=40,
-        validate_every=200,
+        validate_every=250,
         real_sentences=1000,
         real_dialogues=600,
         pseudo_every=12,
@@ -74,7 +74,7 @@ PRESETS = {
         ramp_steps=300,
     ),
     "backward": TrainConfig(
-        steps=1000, minutes=None, from_scratch=True, learning_rate=7e-4, warmup_steps=30, validate_every=200, real_dialogues=45_000
+        steps=800, minutes=None, from_scratch=True, learning_rate=7e-4, warmup_steps=30, validate_every=200, real_dialogues=45_000
     ),
 }
 

@@ -124,6 +124,7 @@ def _explained(
     ends = [len(model.format.decode(draft.tokens[:count]).lstrip()) for count in range(len(draft.tokens) + 1)]
     reply_spans = [(start, min(end, len(text))) for start, end in pairwise(ends) if start < len(text)]
     evidence = Evidence(
+        len(model.format.prompt(request.turns)),
         message_spans,
         sentence_spans,
         weights.numpy().copy(),

@@ -38,6 +38,7 @@ class Retrieved:
 class Evidence:
     """The model's inner values while it wrote a reply. Selection reads the first 64 tokens of each text."""
 
+    prompt_tokens: int
     message_spans: list[Span]
     sentence_spans: list[list[Span]]  # for each retrieved sentence
     weights: np.ndarray  # Eq. 4's softmax: (message tokens, the tokens of all the sentences in order)

@@ -8,12 +8,16 @@ from typing import Annotated
 import typer
 
 from kasdg import __version__
-from kasdg.cli import fit, reply
+from kasdg.cli import app, chat, fit, plot, reply, serve
 from kasdg.errors import KasdgError
 
 cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+cli.command()(app.app)
 cli.command()(reply.reply)
+cli.command()(chat.chat)
+cli.command()(serve.serve)
 cli.command()(fit.fit)
+cli.command()(plot.plot)
 
 
 @cli.callback(invoke_without_command=True)

@@ -19,6 +19,7 @@ from kasdg.config import BackwardConfig, ModelConfig, TrainConfig
 from kasdg.errors import KasdgError
 from kasdg.model.checkpoint import Checkpoint
 from kasdg.progress import notify
+from kasdg.storage import write_atomically
 from kasdg.training.job import RESUME
 
 LOG = "losses.jsonl"
@@ -75,6 +76,9 @@ class Trainer:
         if state.training["identity"] != self._identity():
             raise KasdgError(f"The run in {self.out} had other data or settings: resume it with the same flags.")
         self.progress = Progress(**state.training["progress"])
+        if (self.out / LOG).is_file():  # a killed run logged steps that it never saved
+            logged = (self.out / LOG).read_bytes().splitlines(keepends=True)
+            write_atomically(self.out / LOG, b"".join(logged[: self.progress.step]))
         for name, parameter in self.parameters.items():
             parameter.data.copy_(state.tensors[f"current/{name}"])
             self.average[name].copy_(state.tensors[f"average/{name}"])
