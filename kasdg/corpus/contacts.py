@@ -7,7 +7,7 @@ from kasdg.corpus.splitting import split_sentences
 # Any seven digits in a row, however spaced. A library that validates numbers needs the country and misses the
 # mistyped; here a date or a price caught by mistake costs one sentence.
 _PHONE = r"[+(]{0,2}\d(?:[\s().\-/‐-―−]{0,3}\d){6,}"
-_EMAIL = r"(?<![\w.+%'-])[\w.+%'-]+(?:[@＠]| @ | ?[(\[]at[)\]] ?)[\w-]+(?:\.[\w-]+)*"
+_EMAIL = r"(?<![^\s@])[^\s@]+(?:[@＠]| @ | ?[(\[]at[)\]] ?)[\w-]+(?:\.[\w-]+)*"
 _CONTACT = re.compile(f"{_EMAIL}|{_PHONE}")
 _LINK = re.compile(r" ?(?:https?://|(?<!\S)www\.)[!-~]*[^\W_]/?", re.ASCII)
 _HIDDEN = "\ufffc"

@@ -1,15 +1,16 @@
 """Context and response pairs from users' dialogue files."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_high
 from typing import Any
 
 from kasdg.corpus.files import format_suffix
-from kasdg.corpus.rows import Row, delimited_rows, find_header, json_records
+from kasdg.corpus.rows import Row, delimited_rows, find_header, json_records, tab_rows
 from kasdg.corpus.text import label, read_text, tidy
 from kasdg.errors import KasdgError
+from kasdg.progress import notify
 
 CONTEXT_TURNS = 3
 
@@ -18,7 +19,7 @@ _RESPONSE_NAMES = ("response", "reply", "answer", "output", "completion", "assis
 _TSV_FORM = "`context TAB response` or `label TAB context TAB response`"
 _CSV_FORM = "`context,response` or `label,context,response`, or a header that names context and response"
 _JSON_FORM = '{"turns": ["...", "..."]} or {"messages": [{"role": "user", "content": "..."}, ...]} on each line'
-_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
+_STRAY_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,12 @@ def read_pairs(path: Path) -> list[Pair]:
     elif suffix == ".csv":
         form, pairs = _CSV_FORM, list(_table_pairs(delimited_rows(text, name), name, _CSV_FORM))
     else:
-        form, pairs = _TSV_FORM, list(_table_pairs(_tab_rows(text), name, _TSV_FORM))
+        form, pairs = _TSV_FORM, list(_table_pairs(tab_rows(text), name, _TSV_FORM))
     if not pairs:
         raise KasdgError(
             f"{path} has no context and response pair{'' if text.strip() else ': it is empty'}. Expected {form}."
         )
     return pairs
-
-
-def _tab_rows(text: str) -> list[Row]:
-    """Research corpora leave quote marks unescaped, so a quote never carries a cell past a tab or a line's end."""
-    lines = enumerate(text.split("\n"), 1)
-    return [Row(number, [_unquoted(cell) for cell in line.split("\t")]) for number, line in lines if line.strip()]
-
-
-def _unquoted(cell: str) -> str:
-    quoted = _QUOTED_CELL.fullmatch(cell.strip())
-    return quoted[1].replace('""', '"') if quoted else cell
 
 
 def _table_pairs(rows: Sequence[Row], name: str, form: str) -> Iterator[Pair]:
@@ -63,8 +53,13 @@ def _table_pairs(rows: Sequence[Row], name: str, form: str) -> Iterator[Pair]:
         context, response = contexts[0], next(header.index(title) for title in _RESPONSE_NAMES if title in header)
         width, rows = len(header), [row for row in rows[start + 1 :] if row.cells != rows[start].cells]
     else:
-        width = 3 if rows[0].filled == 3 else 2
+        width = 3 if median_high(row.filled for row in rows) >= 3 else 2
         context, response = width - 2, width - 1
+    # The papers' own files have a few lines that were run together.
+    overfull = [row.line for row in rows if row.filled > width]
+    if 0 < len(overfull) <= _STRAY_SHARE * len(rows):
+        notify(f"{name}: skipped {len(overfull)} of {len(rows)} rows for extra cells, first at line {overfull[0]}.")
+        rows = [row for row in rows if row.filled <= width]
     for row in rows:
         cells = [*map(tidy, row.cells), *[""] * width]
         turns = tuple(turn for part in cells[context].split(" EOS ") if (turn := part.strip()))

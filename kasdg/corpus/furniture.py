@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from kasdg.corpus.splitting import ends_sentence
 from kasdg.corpus.text import tidy, word_count
 
-_START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG|\*END\* ?THE SMALL PRINT", re.IGNORECASE)
+_START = re.compile(r"\*\*\* ?START OF TH(?:E|IS) PROJECT GUTENBERG", re.IGNORECASE)
 _END = re.compile(r"\*\*\* ?END OF TH(?:E|IS) PROJECT GUTENBERG|^\s*End of (?:the |this )?Project Gutenberg", re.I)
 _CREDIT = re.compile(
     r"\W*(?:Produced by|E-?text prepared by|Transcribed (?:by|from)|Transcriber.s note)|\[[^\[\]]*\]$", re.IGNORECASE
@@ -20,6 +20,7 @@ _ENUMERATOR = re.compile(r"^(?:[-*•·▪]|\d{1,3}[.)]|\d{1,3}:\d{1,3}) ")
 _NOTE = re.compile(r" ?\[(?:\d{1,3}|[*A-Z]|(?:Illustration|Footnote|Sidenote|Pg)\b[^\[\]]*)\]")
 _ITALICS = re.compile(r"(?<![^\W_])_([^_]+)_(?![^\W_])")
 _SMALL_WORD = 4
+_LONGEST_MARKER = 400
 
 
 def without_gutenberg(parts: Sequence[str]) -> Sequence[str]:
@@ -27,7 +28,7 @@ def without_gutenberg(parts: Sequence[str]) -> Sequence[str]:
     marks = {
         index: bool(_START.search(part))
         for index, part in enumerate(parts)
-        if ("*" in part or "utenberg" in part or "UTENBERG" in part) and (_START.search(part) or _END.search(part))
+        if len(part) < _LONGEST_MARKER and "GUTENBERG" in part.upper() and (_START.search(part) or _END.search(part))
     }
     if not marks:
         return parts

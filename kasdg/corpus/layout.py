@@ -10,7 +10,7 @@ from kasdg.corpus.text import UNSPACED, tidy
 
 _SAMPLE = 1000
 _WIDEST_WRAP = 200
-_GLUED = re.compile(rf"\S[-—]\n.|.[{UNSPACED}]\n[{UNSPACED}“‘]|[{UNSPACED}][”’]\n[{UNSPACED}“‘]")
+_GLUED = re.compile(rf"\S[-—]\n|.?[{UNSPACED}][”’]?\n|.*\n[{UNSPACED}]")
 
 
 def is_sentence_list(lines: Sequence[str]) -> bool:

@@ -14,6 +14,7 @@ from kasdg.errors import KasdgError
 
 _SAMPLE = 20_000  # characters from which the dialect is told
 _TITLE_ROWS = 20  # the header is looked for this far down
+_QUOTED_CELL = re.compile(r'"((?:[^"]|"")*)"')
 _EXCEL_HINT = re.compile(r"\Asep=.$", re.MULTILINE)
 
 
@@ -21,6 +22,7 @@ _EXCEL_HINT = re.compile(r"\Asep=.$", re.MULTILINE)
 class Row:
     line: int
     cells: list[str]
+    text: str  # the first line of the row, as written
 
     @property
     def filled(self) -> int:
@@ -43,14 +45,27 @@ def delimited_rows(text: str, name: str) -> list[Row]:
     csv.field_size_limit(MAX_BYTES)
     # With one column there is no separator, and NUL, which no text holds, stands in for it.
     reader = csv.reader(io.StringIO(text), delimiter=delimiter or "\0", skipinitialspace=True, strict=True)
-    rows, line = [], 1
+    rows, line, written = [], 1, text.split("\n")
     try:
         for cells in reader:
-            rows.append(Row(line, cells))
+            rows.append(Row(line, cells, written[line - 1]))
             line = reader.line_num + 1
     except csv.Error as error:
+        if delimiter == "\t":
+            return tab_rows(text)
         raise KasdgError(f'{name}, line {line}: a quoted cell must end with ", and hold any other as "".') from error
     return [row for row in rows if row.filled]
+
+
+def tab_rows(text: str) -> list[Row]:
+    """TSV as research corpora have it: quote marks are unescaped, and never carry a cell past a tab or a line's end."""
+    lines = enumerate(text.split("\n"), 1)
+    return [Row(number, [_unquoted(cell) for cell in line.split("\t")], line) for number, line in lines if line.strip()]
+
+
+def _unquoted(cell: str) -> str:
+    quoted = _QUOTED_CELL.fullmatch(cell.strip())
+    return quoted[1].replace('""', '"') if quoted else cell
 
 
 def find_header(rows: Sequence[Row], names: Collection[str]) -> int | None:

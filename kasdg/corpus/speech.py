@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from kasdg.corpus.splitting import ends_sentence, split_sentences, spread
 from kasdg.corpus.text import word_count
+from kasdg.progress import in_chunks
 
 SMALLEST_BANK = 500  # narration is never thinned below this many sentences in all
 _SPEECH_SHARE = 0.15  # of the characters, from which a text counts as fiction
@@ -31,12 +33,13 @@ class _Part:
 def prefer_speech(paragraphs: Sequence[str]) -> list[str]:
     """The sentences of a text. In fiction, all the speech without its quote marks and tags, and some narration."""
     quoted = [sum(len(match[1]) for text in paragraphs for match in _speeches(text, marks)) for marks in _QUOTES]
+    tracked = chain.from_iterable(in_chunks(paragraphs, 1000, "Finding sentences"))
     if max(quoted) <= _SPEECH_SHARE * sum(map(len, paragraphs)):
-        return [text for paragraph in paragraphs for text in split_sentences(paragraph) if word_count(text) > 1]
+        return [text for paragraph in tracked for text in split_sentences(paragraph) if word_count(text) > 1]
     outer, inner = _QUOTES if quoted[0] >= quoted[1] else reversed(_QUOTES)
     parts = [
         _Part(sentence, part.spoken or nested.spoken)
-        for paragraph in paragraphs
+        for paragraph in tracked
         for part in _parts(paragraph, outer)
         for nested in (_parts(part.text, inner) if part.spoken else [part])
         for sentence in split_sentences(nested.text)

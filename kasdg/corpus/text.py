@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-from kasdg.corpus.files import File, load
+from kasdg.corpus.files import MAX_BYTES, File, load
 from kasdg.errors import KasdgError
 
 WORD = re.compile(r"[\w']+")
@@ -14,7 +14,8 @@ UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U000
 _UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 _SPACE = re.compile(r"[^\S\u3000]{2,}|[^\S \u3000]")
 _INVISIBLE = re.compile(
-    "[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe]"
+    r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f"  # terminal colours and controls
+    r"\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe]"
 )
 
 
@@ -24,10 +25,10 @@ def read_text(path: Path) -> str:
 
 
 def decode(file: File) -> str:
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    match = from_bytes(file.data).best()
-    if match is None or "\0" in (text := str(match)):
+    encoding = detect(file.data, max_bytes=MAX_BYTES)["encoding"]  # the first accent may be on the last page
+    if encoding is None or "\0" in (text := file.data.decode(encoding, errors="replace")):
         raise KasdgError(f"{file.name} is a binary file, not text.")
     return unify_newlines(text)
 

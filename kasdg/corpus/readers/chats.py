@@ -54,7 +54,8 @@ def whatsapp_messages(lines: Sequence[str]) -> list[Message]:
     if not any(_STAMP.match(tidy(line)) for line in lines[:_PREAMBLE]):
         return []
     entries: list[tuple[str, list[str]]] = []
-    stamps, current = 0, []
+    current: list[str] = []
+    stamps = 0
     for raw in lines:
         line = tidy(raw)
         if stamp := _STAMP.match(line):

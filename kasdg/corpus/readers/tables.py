@@ -1,5 +1,7 @@
 """CSV and TSV, and the choice of a table's text column."""
 
+import html
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from statistics import median_low
@@ -13,11 +15,14 @@ from kasdg.corpus.text import decode, label, tidy, word_count
 from kasdg.errors import KasdgError
 
 _TEXT_NAMES = {
-    *("body", "comment", "content", "contents", "dialogue", "full_text", "line", "message", "post", "quote", "quotes"),
+    *("body", "comment", "content", "contents", "dialogue", "full_text", "message", "post", "quote", "quotes"),
     *("review", "sentence", "sentences", "text", "tweet", "utterance"),
 }
 _SPEAKER_NAMES = ("speaker", "sender", "from", "author", "character", "role", "username", "user", "name")
 _SAMPLE = 500
+_BREAKING_TAG = re.compile(r"</?(?:br|div|li|p)(?: [^<>]*)?/?>")
+_INLINE_TAG = re.compile(r"</?(?:a|b|em|i|span|strong|u)(?: [^<>]*=[^<>]*)?>")
+_ENTITY = re.compile(r"&#?\w+;")
 
 
 def read_delimited(file: File, choice: Choice) -> Extract:
@@ -25,6 +30,8 @@ def read_delimited(file: File, choice: Choice) -> Extract:
     if not rows:
         raise KasdgError(f"{file.name} is empty.")
     header, body = _header_and_body(rows, choice.column)
+    if len(header) == 1:  # nothing needs separating, so people leave their commas unquoted
+        body = [replace(row, cells=[row.text]) if row.filled > 1 else row for row in body]
     for row in body:
         if any(cell.strip() for cell in row.cells[len(header) :]):
             raise KasdgError(
@@ -42,10 +49,17 @@ def from_records(records: Sequence[Mapping[str, str]], name: str, choice: Choice
         raise KasdgError(f"{name} has no rows of text.")
     column = _named(columns, choice.column, name) if choice.column else _wordiest(columns, records, name)
     speakers = [other for wanted in _SPEAKER_NAMES for other in columns if label(other) == wanted]
+    texts = [_without_html(record.get(column, "")) for record in records]
     if choice.speaker and speakers:
-        messages = [Message(tidy(record.get(speakers[0], "")), record.get(column, "")) for record in records]
+        messages = [Message(tidy(row.get(speakers[0], "")), text) for row, text in zip(records, texts, strict=True)]
         return replace(one_speaker(messages, name, choice.speaker), by_column=True)
-    return Extract([record.get(column, "") for record in records], Kind.MESSAGES, by_column=True)
+    return Extract(texts, Kind.MESSAGES, by_column=True)
+
+
+def _without_html(cell: str) -> str:
+    """Exports of posts and reviews keep some of the page's markup."""
+    plain = _INLINE_TAG.sub("", _BREAKING_TAG.sub("\n", cell))
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), plain)
 
 
 def _header_and_body(rows: Sequence[Row], column: str | None) -> tuple[list[str], Sequence[Row]]:
@@ -72,14 +86,15 @@ def _named(columns: Sequence[str], wanted: str, name: str) -> str:
 
 
 def _wordiest(columns: Sequence[str], records: Sequence[Mapping[str, str]], name: str) -> str:
-    """The column with clearly the most words; among close rivals, the one that is named as text is."""
+    """The column that is named as text is, or else the one with clearly the most words."""
     sample = spread(records, _SAMPLE)
-    sizes = {column: sum(map(_words, {record.get(column, "") for record in sample})) for column in columns}
-    most = max(sizes.values())
+    candidates = [column for column in columns if label(column) not in _SPEAKER_NAMES]
+    sizes = {column: sum(map(_words, {record.get(column, "") for record in sample})) for column in candidates}
+    most = max(sizes.values(), default=0)
     if not most:
         raise KasdgError(f"{name} has no column of text. Its columns are {listing(columns)}.")
-    named = [column for column in columns if label(column) in _TEXT_NAMES and sizes[column] > most / 4]
-    rivals = named or [column for column in columns if sizes[column] > most / 2]
+    named = [column for column in candidates if label(column) in _TEXT_NAMES and sizes[column] > most / 10]
+    rivals = named or [column for column in candidates if sizes[column] > most / 2]
     if len(rivals) > 1:
         raise KasdgError(f"{name} has several columns of text. Choose one with --column: {listing(rivals)}.")
     return rivals[0]
