@@ -102,7 +102,9 @@ class Chatbot:
                 if entry[2] is own or entry[2].done():
                     self._desk.waiting.remove(entry)
 
-    def _answer(self, requests: Sequence[Request], system: str, pause: Callable[[], None] = lambda: None) -> list[Reply]:
+    def _answer(
+        self, requests: Sequence[Request], system: str, pause: Callable[[], None] = lambda: None
+    ) -> list[Reply]:
         answer = find_system(system).answer
         turn = Turn(requests, self.resources.model(self._folder(requests[0])), self.resources, pause)
         with torch.inference_mode():

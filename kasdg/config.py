@@ -74,7 +74,13 @@ PRESETS = {
         ramp_steps=300,
     ),
     "backward": TrainConfig(
-        steps=800, minutes=None, from_scratch=True, learning_rate=7e-4, warmup_steps=30, validate_every=200, real_dialogues=45_000
+        steps=800,
+        minutes=None,
+        from_scratch=True,
+        learning_rate=7e-4,
+        warmup_steps=30,
+        validate_every=200,
+        real_dialogues=45_000,
     ),
 }
 

@@ -13,6 +13,7 @@ from kasdg.model.chat_format import SENTENCE_TOKENS
 from kasdg.model.decoding import Draft, Job, decode
 from kasdg.model.generation import ChatSteps
 from kasdg.model.guard import Guard
+from kasdg.model.lexicon import Lexicon
 from kasdg.model.selection import Selection
 from kasdg.model.sequences import Padded
 from kasdg.reply import Evidence, Reply, Request, Retrieved
@@ -46,13 +47,18 @@ class Knowledge:
 
     retrieved: list[Retrieved]
     corpus_vector: Tensor
-    lexicon: Tensor
+    lexicon: Lexicon
     guard: Guard
+
+    def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
+        return LEXICON_WEIGHT * self.lexicon.after(tokens, choices)
 
 
 def answer(turn: Turn) -> list[Reply]:
     queries = turn.embed([request.message for request in turn.requests])
-    return write(turn, [consult(turn, request, query) for request, query in zip(turn.requests, queries, strict=True)], queries)
+    return write(
+        turn, [consult(turn, request, query) for request, query in zip(turn.requests, queries, strict=True)], queries
+    )
 
 
 def retrieve(turn: Turn, request: Request, query: Tensor) -> list[Retrieved]:
@@ -67,7 +73,10 @@ def consult(turn: Turn, request: Request, query: Tensor) -> Knowledge:
     return Knowledge(
         retrieve(turn, request, query),
         torch.stack([share * bank.corpus_vector for bank, share in banks.items()]).sum(dim=0),
-        torch.stack([share * bank.lexicon for bank, share in banks.items()]).sum(dim=0) * request.decoding.strength,
+        Lexicon(
+            tuple((bank.odds, share * request.decoding.strength) for bank, share in banks.items()),
+            turn.model.format.start,
+        ),
         Guard(request.turns, lambda run: any(bank.contains(run) for bank in banks)),
     )
 
@@ -77,7 +86,7 @@ def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[R
     selection, memories = model.style(_style_input(turn, knowledge))
     prompts = [model.format.prompt(request.turns) for request in requests]
     jobs = [
-        Job(prompt[-1], request.decoding, np.random.default_rng(request.seed), known.guard, LEXICON_WEIGHT * known.lexicon)
+        Job(prompt[-1], request.decoding, np.random.default_rng(request.seed), known.guard, known.bias)
         for prompt, request, known in zip(prompts, requests, knowledge, strict=True)
     ]
     drafts = decode(ChatSteps(model, prompts, memories, turn.pause), jobs, model.format)
@@ -89,12 +98,11 @@ def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[R
     return replies
 
 
-def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], lexicon: Tensor) -> Draft:
+def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], lexicon: Lexicon) -> Draft:
     """Weigh how likely the model finds each draft, how near it is to the message, and how typical of the bank."""
 
     def merit(draft: Draft, similarity: float) -> tuple[bool, float]:
-        style = lexicon[list(draft.tokens)].mean().item() if draft.tokens else 0.0
-        return draft.ended, draft.fluency + RELEVANCE_WEIGHT * similarity + STYLE_WEIGHT * style
+        return draft.ended, draft.fluency + RELEVANCE_WEIGHT * similarity + STYLE_WEIGHT * lexicon.mean(draft.tokens)
 
     return max(zip(drafts, relevance, strict=True), key=lambda pair: merit(*pair))[0]
 

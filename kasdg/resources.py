@@ -16,6 +16,7 @@ from kasdg.storage import MANIFEST, fitted, shipped
 from kasdg.styles.bank import Bank
 from kasdg.styles.embedder import Embedder
 from kasdg.styles.library import load_style, style_version
+from kasdg.styles.style import Style
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ T = TypeVar("T")
 class Resources:
     def __init__(self, hardware: Hardware) -> None:
         self.hardware = hardware
+        self.substitutes: dict[str, Style] = {}  # set before a style's first use, they take the library's place
         self._held: dict[Hashable, tuple[object, Any]] = {}
         self._lock = RLock()
 
@@ -45,8 +47,10 @@ class Resources:
         return self._once(("embedder", name), None, lambda: Embedder(name, self.hardware))
 
     def bank(self, style: str, model: ChatModel) -> Bank:
-        version = (style_version(style), model)
-        return self._once(("bank", style), version, lambda: Bank(load_style(style), model, self.embedder(model)))
+        def build() -> Bank:
+            return Bank(self.substitutes.get(style) or load_style(style), model, self.embedder(model))
+
+        return self._once(("bank", style), (style_version(style), model), build)
 
     def _once(self, key: Hashable, version: object, build: Callable[[], T]) -> T:
         held = self._held.get(key)

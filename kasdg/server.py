@@ -52,7 +52,7 @@ class Completion(BaseModel):
     strength: float | None = None
 
     def turns(self) -> list[str]:
-        """System messages are left out, as the style comes from the bank. A speaker's messages in a row are one turn."""
+        """The style comes from the bank, so system messages go. A speaker's messages in a row are one turn."""
         spoken = [message for message in self.messages if message.role in ("user", "assistant")]
         if not spoken or spoken[-1].role != "user":
             raise KasdgError("The messages must end with one from the user.")
@@ -95,7 +95,9 @@ def create_api(chatbot: Chatbot, key: str | None = None, host: str = "127.0.0.1"
 
     @api.middleware("http")
     async def admit(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
-        if key and not secrets.compare_digest(request.headers.get("authorization", "").encode(), f"Bearer {key}".encode()):
+        if key and not secrets.compare_digest(
+            request.headers.get("authorization", "").encode(), f"Bearer {key}".encode()
+        ):
             return _error(401, "The API key is missing or wrong.")
         if not key and request.url.hostname not in (*_LOCAL_NAMES, host):  # a web page can point its own name here
             return _error(403, "With no API key set, only requests to localhost are served.")
@@ -159,4 +161,6 @@ def _events(head: dict[str, Any], answer: Answer, with_usage: bool) -> Iterator[
 
 
 def _error(status: int, message: str) -> Response:
-    return JSONResponse({"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}, status)
+    return JSONResponse(
+        {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}, status
+    )

@@ -23,7 +23,9 @@ def run(wishes, settings=None, guard=None, bias=None):
     texts = [""]
 
     def step(parents, tokens):
-        texts[:] = [texts[parent] + (WORDS[token] if token else "") for parent, token in zip(parents, tokens, strict=True)]
+        texts[:] = [
+            texts[parent] + (WORDS[token] if token else "") for parent, token in zip(parents, tokens, strict=True)
+        ]
         logits = -20 - torch.arange(len(WORDS)).float().repeat(len(texts), 1)
         for row, text in enumerate(texts):
             for word, probability in wishes(text.strip()).items():
@@ -83,8 +85,9 @@ def test_sampling_follows_the_probabilities_within_the_nucleus():
 
 @pytest.mark.parametrize(("probability", "first"), [(0.2, "b"), (0.001, "a")])
 def test_the_lexicon_lifts_only_plausible_words(probability, first):
-    bias = torch.zeros(len(WORDS))
-    bias[WORDS.index(" b")] = 20
+    def bias(tokens, choices):
+        return 20.0 * (choices == WORDS.index(" b"))
+
     (text,) = run(lambda text: reciting("a x y")(text) if text else {"a": 0.8, "b": probability}, bias=bias)
     assert text[0] == first
 

@@ -50,7 +50,9 @@ def test_a_conversation_gets_the_chatbots_own_reply(client, chatbot):
         {"role": "user", "content": [{"type": "text", "text": "Any news?"}]},
     ]
     answer = complete(client, messages=messages)
-    assert answer.choices[0].message.content == chatbot.reply("Well.\nAny news?", "holmes", ["Hi.", "Good day."], 1).text
+    assert (
+        answer.choices[0].message.content == chatbot.reply("Well.\nAny news?", "holmes", ["Hi.", "Good day."], 1).text
+    )
     assert answer.usage.total_tokens == answer.usage.prompt_tokens + answer.usage.completion_tokens
 
 

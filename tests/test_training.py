@@ -120,7 +120,9 @@ def test_a_stopped_program_resumes(program, run_cli, tiny, tmp_path, stop):
     out = tmp_path / "run"
     arguments = ["fit", "--style", "pirate", "--checkpoint", str(tiny / "chat"), "--out", str(out), "--steps"]
     process = subprocess.Popen([*program, *arguments, "100000"], stdout=subprocess.PIPE, text=True)
-    while process.poll() is None and not ((out / "losses.jsonl").is_file() and (out / "losses.jsonl").stat().st_size > 900):
+    while process.poll() is None and not (
+        (out / "losses.jsonl").is_file() and (out / "losses.jsonl").stat().st_size > 900
+    ):
         time.sleep(0.05)
     process.send_signal(stop) if stop == signal.SIGINT else process.kill()
     assert ("Add --resume" in process.communicate()[0]) == (stop == signal.SIGINT)

@@ -52,7 +52,9 @@ def build_pretrained(root):
     )
     ids = {"vocab_size": VOCABULARY, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4}
-    halves = {f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in [("layers", 1), ("ffn_dim", 32)]}
+    halves = {
+        f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in [("layers", 1), ("ffn_dim", 32)]
+    }
     networks = {
         "llama": LlamaForCausalLM(
             LlamaConfig(num_hidden_layers=4, num_key_value_heads=2, initializer_range=0.2, **sizes, **ids)

@@ -27,8 +27,10 @@ def chat(
         import readline  # noqa: F401
 
     from kasdg.chatbot import Chatbot
+    from kasdg.reply import Reply
 
-    chatbot, last = Chatbot.load(checkpoint), None
+    chatbot = Chatbot.load(checkpoint)
+    last: Reply | None = None
     notify(_HELP)
     while (line := _next_line()) != "/quit":
         command, _, argument = line.partition(" ")

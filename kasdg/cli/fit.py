@@ -32,7 +32,9 @@ def fit(
     out: Annotated[Path | None, typer.Option(help="The checkpoint folder. By default, the style's own.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run that is in the folder.")] = False,
     checkpoint: Annotated[Path | None, typer.Option(help="Start from this instead of the shipped one.")] = None,
-    model: Annotated[str | None, typer.Option(help="With --preset scratch: a Llama-family model's name or folder.")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="With --preset scratch: a Llama-family model's name or folder.")
+    ] = None,
     seed: int = 0,
 ) -> None:
     """Train a style and save a checkpoint. Ctrl-C saves; --resume continues."""
@@ -70,7 +72,11 @@ def fit(
         print("Nothing improved, so the checkpoint keeps the starting weights.")
     after = _samples(job, result.folder) if method == "kasdg" else []
     for index, text in enumerate(after):
-        print(f"\n> {_SAMPLE_MESSAGES[index]}" + (f"\n  before: {before[index]}" if before else "") + f"\n  after:  {text}")
+        print(
+            f"\n> {_SAMPLE_MESSAGES[index]}"
+            + (f"\n  before: {before[index]}" if before else "")
+            + f"\n  after:  {text}"
+        )
     print(f"\nSaved to {result.folder}")
 
 

@@ -20,7 +20,9 @@ def reply(
     system: Annotated[str, typer.Option(help="kasdg, or a baseline.")] = "kasdg",
     checkpoint: options.Checkpoint = None,
     seed: options.Seed = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print an object a line, with the retrieved sentences.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print an object a line, with the retrieved sentences.")
+    ] = False,
     strength: options.Strength = Decoding.strength,
     blend: Annotated[str | None, typer.Option(help="A second style to mix in.")] = None,
     weight: Annotated[float, typer.Option(help="The second style's share, from 0 to 1.")] = 0.5,
@@ -37,7 +39,7 @@ def reply(
         raise KasdgError("Give either a message or --input FILE.")
     decoding = Decoding(strength, temperature, candidates=candidates, beams=beams, max_tokens=max_tokens)
     make_request("Hello." if text is None else text, style, blend=blend, weight=weight)  # faults that are no line's
-    lines = read_text(input_file).replace("\r\n", "\n").replace("\r", "\n").split("\n") if input_file else [str(text)]
+    lines = read_text(input_file).split("\n") if input_file else [str(text)]
     messages = {number: line for number, line in enumerate(lines, start=1) if line.strip()}
     if not messages:
         raise KasdgError(f"{input_file} is empty: it should have a message a line.")

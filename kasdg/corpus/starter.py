@@ -44,3 +44,7 @@ def starter_voices() -> list[str]:
 
 def starter_sentences(style: str) -> list[str]:
     return [e.replies[style] for e in starter_exchanges() if style in e.replies and not e.held_out]
+
+
+def starter_sentences_outside(style: str) -> list[str]:
+    return [text for exchange in starter_exchanges() for name, text in exchange.replies.items() if name != style]

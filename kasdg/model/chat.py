@@ -6,7 +6,9 @@ several styles, or several candidates, share one context.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -15,6 +17,7 @@ from kasdg.model.chat_format import SENTENCE_TOKENS, ChatFormat
 from kasdg.model.checkpoint import Checkpoint, restore
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
+from kasdg.model.lexicon import PAIR_SLOTS, count_features
 from kasdg.model.llama import PROJECTIONS, Cache, Llama
 from kasdg.model.lora import MARKER, add_lora, lora_tensors, merge_lora
 from kasdg.model.selection import Selection, Selector
@@ -41,7 +44,7 @@ class StyleModules(nn.Module):
 
     mean: Tensor
     deviation: Tensor
-    background: Tensor  # log frequency of each token, over all styles
+    background: Tensor  # the log rate of each of the lexicon's features, over all styles
 
     def __init__(self, config: ModelConfig, llama: Llama) -> None:
         super().__init__()
@@ -52,14 +55,14 @@ class StyleModules(nn.Module):
         self.blocks = nn.ModuleDict({str(d): StyleAttention(llama.width, width, config.style_heads) for d in depths})
         self.register_buffer("mean", torch.zeros(llama.width))
         self.register_buffer("deviation", torch.ones(llama.width))
-        self.register_buffer("background", torch.zeros(llama.vocabulary))
+        self.register_buffer("background", torch.zeros(llama.vocabulary + PAIR_SLOTS))
 
     def forward(self, given: StyleInput) -> tuple[Selection, dict[int, StyleMemory]]:
         selection = self.selector(given.message, given.retrieved)
         corpus = self.corpus(given.corpus_vector * _CORPUS_GAIN)
         filtered = selection.filtered
         return selection, {
-            int(depth): block.remember(filtered.values, filtered.mask, corpus, given.strength)
+            int(depth): cast(StyleAttention, block).remember(filtered.values, filtered.mask, corpus, given.strength)
             for depth, block in self.blocks.items()
         }
 
@@ -95,7 +98,9 @@ class ChatModel:
         self.whole = range(len(self.llama.layers))
 
     @classmethod
-    def from_checkpoint(cls, checkpoint: Checkpoint, hardware: Hardware, backbone: Backbone | None = None) -> "ChatModel":
+    def from_checkpoint(
+        cls, checkpoint: Checkpoint, hardware: Hardware, backbone: Backbone | None = None
+    ) -> "ChatModel":
         """The LoRA is merged, so only the style modules can be trained further."""
         assert isinstance(checkpoint.config, ModelConfig)
         if backbone is None:
@@ -108,6 +113,10 @@ class ChatModel:
     def tensors(self) -> dict[str, Tensor]:
         parts = {"backbone": self.backbone.merged or lora_tensors(self.llama), "style": self.style.state_dict()}
         return {f"{prefix}.{name}": t for prefix, part in parts.items() for name, t in part.items()}
+
+    def count(self, texts: Sequence[str]) -> np.ndarray:
+        """How often the texts have each of the lexicon's features."""
+        return count_features(self.format.encode_all(texts), self.format.start, self.llama.vocabulary)
 
     def new_cache(self, rows: int) -> Cache:
         return Cache(torch.zeros(rows, 0, dtype=torch.bool, device=self.hardware.device))

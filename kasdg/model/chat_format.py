@@ -56,7 +56,9 @@ class ChatFormat:
         """The template's tokens around the turns."""
         roles = ["system"] + ["user" if back % 2 else "assistant" for back in range(turns, 0, -1)]
         messages = [{"role": role, "content": _SLOT} for role in roles]
-        pieces = str(self._template.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)).split(_SLOT)
+        pieces = str(self._template.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)).split(
+            _SLOT
+        )
         if not with_system:  # left unsaid, the template would put in a system turn of its own
             pieces = [pieces[1].removeprefix(self._template.eos_token).lstrip(), *pieces[2:]]
         glue = [self._template.encode(piece, add_special_tokens=False) for piece in pieces]

@@ -33,7 +33,7 @@ class Job:
     settings: Decoding
     rng: np.random.Generator
     guard: Guard
-    bias: Tensor | None = None  # added to the log-probabilities of plausible tokens
+    bias: Callable[[Sequence[int], np.ndarray], np.ndarray] | None = None  # from the tokens so far and the choices
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def _options(output: StepOutput, rows: Sequence[tuple[Job, Draft]]) -> list[_Opt
     for row, (job, draft) in enumerate(rows):
         scores = values[row]
         if job.bias is not None:
-            bias = job.bias.numpy()[tokens[row]]
+            bias = job.bias(draft.tokens, tokens[row])
             scores = scores + np.where(scores > scores[0] - _PLAUSIBLE, bias, np.minimum(bias, 0))
         options.append(_Options(row, draft, tokens[row], values[row], scores, gates[row], output.states[row]))
     return options

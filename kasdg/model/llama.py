@@ -102,7 +102,7 @@ class Llama(nn.Module):
 
 
 def _read_weights(folder: Path, depth: int, hardware: Hardware) -> dict[str, Tensor]:
-    files = {}
+    files: dict[str, Path] = {}
     for path in folder.glob("model*.safetensors"):
         with safe_open(path, "pt") as file:
             files |= dict.fromkeys(file.keys(), path)

@@ -29,7 +29,9 @@ class StyleAttention(nn.Module):
     def __init__(self, backbone_width: int, width: int, heads: int) -> None:
         super().__init__()
         self.heads, self.width = heads, width
-        self.read = nn.Linear(backbone_width, 2 * width + 1)  # the query, a modulation, and the content's say in the gate
+        self.read = nn.Linear(
+            backbone_width, 2 * width + 1
+        )  # the query, a modulation, and the content's say in the gate
         self.key_value = nn.Linear(width, 2 * width)
         self.corpus = nn.Linear(width, width, bias=False)
         self.write = nn.Linear(width, backbone_width + 1, bias=False)  # the style result, and its say in the gate

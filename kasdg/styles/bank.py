@@ -1,7 +1,6 @@
 """A bank: a style's sentences as one model sees them. It is all that the model learns of the style."""
 
 import random
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +11,7 @@ from kasdg.corpus.sentence import Sentence
 from kasdg.corpus.text import runs, words
 from kasdg.model.chat import ChatModel
 from kasdg.model.guard import RECITAL_WORDS
+from kasdg.model.lexicon import log_odds
 from kasdg.storage import fingerprint
 from kasdg.styles.cache import cache_file, cached_tensor
 from kasdg.styles.embedder import Embedder
@@ -20,7 +20,6 @@ from kasdg.styles.style import Style
 
 _VECTOR_SENTENCES = 384
 _COUNTED_SENTENCES = 20_000
-_PRIOR_TOKENS = 4000  # a bank of this size is trusted half as much as an endless one
 
 
 class Bank:
@@ -31,7 +30,9 @@ class Bank:
 
     def nearest(self, query: Tensor, count: int) -> list[tuple[Sentence, float]]:
         scores, rows = self.index.search(query[None], count)
-        return [(self.style.sentences[row], score) for row, score in zip(rows[0].tolist(), scores[0].tolist(), strict=True)]
+        return [
+            (self.style.sentences[row], score) for row, score in zip(rows[0].tolist(), scores[0].tolist(), strict=True)
+        ]
 
     @cached_property
     def corpus_vector(self) -> Tensor:
@@ -39,17 +40,16 @@ class Bank:
         model = self._model
         encoder = f"{model.config.backbone} {model.config.encoder_layers} {model.style.mean.tolist()}"
         key = f"vector-{fingerprint(self._key, encoder)}"
-        vector = cached_tensor(key, lambda: torch.cat(model.encode(self._sample(_VECTOR_SENTENCES))).float().mean(dim=0))
+        vector = cached_tensor(
+            key, lambda: torch.cat(model.encode(self._sample(_VECTOR_SENTENCES))).float().mean(dim=0)
+        )
         return vector.to(model.hardware.device)
 
     @cached_property
-    def lexicon(self) -> Tensor:
-        """For each token, the log of how much commoner it is here than in the styles at large."""
-        background = self._model.style.background.float().cpu().softmax(dim=0)
-        counts = token_counts(self._model, self._sample(_COUNTED_SENTENCES))
-        expected = counts.sum() * background
-        trust = 2 + _PRIOR_TOKENS * background  # pulls rare tokens and small banks towards zero
-        return ((counts + trust) / (expected + trust)).log()
+    def odds(self) -> np.ndarray:
+        """The bank's part of a `Lexicon`."""
+        counts = self._model.count(self._sample(_COUNTED_SENTENCES))
+        return log_odds(counts, self._model.style.background.cpu().numpy())
 
     def contains(self, run: tuple[str, ...]) -> bool:
         """Whether a sentence has these `RECITAL_WORDS` words in a row."""
@@ -63,8 +63,3 @@ class Bank:
 
     def _sample(self, count: int) -> list[str]:
         return random.Random(0).sample(self.texts, min(count, len(self.texts)))
-
-
-def token_counts(model: ChatModel, texts: Sequence[str]) -> Tensor:
-    tokens = torch.tensor([token for row in model.format.encode_all(texts) for token in row])
-    return tokens.bincount(minlength=model.llama.vocabulary).float()

@@ -28,7 +28,9 @@ class Embedder:
         parts = []
         for chunk in in_chunks(texts, 512, "Embedding sentences"):
             with self._lock:
-                parts.append(self._model.encode(list(chunk), batch_size=64, convert_to_tensor=True, show_progress_bar=False))
+                parts.append(
+                    self._model.encode(list(chunk), batch_size=64, convert_to_tensor=True, show_progress_bar=False)
+                )
         return F.normalize(torch.cat(parts).float().cpu(), dim=-1)
 
     def key(self, texts: Sequence[str]) -> str:

@@ -9,7 +9,6 @@ from torch import Tensor
 
 from kasdg.corpus.text import words
 from kasdg.model.chat import ChatModel
-from kasdg.styles.bank import token_counts
 from kasdg.styles.embedder import Embedder
 
 _NEAR_DUPLICATE = 0.95
@@ -50,16 +49,15 @@ class TrainingBank:
 
 
 def calibrate(model: ChatModel, styles: Sequence[Sequence[str]]) -> None:
-    """Record what ordinary text looks like: the encoder's mean and spread, and each token's frequency."""
+    """Record what ordinary text looks like: the encoder's mean and spread, and the lexicon's background."""
     sample = [text for texts in styles for text in texts[:12]]
     states = torch.cat(model.raw_states(sample)).float()
-    counts = torch.stack([token_counts(model, texts) for texts in styles])
-    shares = counts / counts.sum(dim=1, keepdim=True)
-    weights = counts.sum(dim=1).sqrt()
-    frequency = weights @ shares / weights.sum() + 1e-7
+    counts = torch.stack([torch.from_numpy(model.count(texts)) for texts in styles])
+    weights = counts.sum(dim=1).rsqrt()  # a large bank counts for more, but not in proportion
+    rates = 2 * weights @ counts / (weights @ counts).sum() + 1e-7  # a token has two features
     for buffer, value in [
         (model.style.mean, states.mean(dim=0)),
         (model.style.deviation, states.std(dim=0) + 1e-3),
-        (model.style.background, frequency.log()),
+        (model.style.background, rates.log()),
     ]:
         buffer.copy_(value.half())  # as a checkpoint will hold it

@@ -10,13 +10,12 @@ from kasdg.corpus.dialogues import read_pairs
 from kasdg.corpus.documents import read_sentences
 from kasdg.corpus.screening import is_offensive
 from kasdg.corpus.sentence import Sentence
-from kasdg.corpus.starter import SOURCE, Exchange, is_held_out, starter_exchanges
+from kasdg.corpus.starter import SOURCE, Exchange, starter_exchanges
 from kasdg.errors import KasdgError
-from kasdg.styles.library import load_style
+from kasdg.styles.library import MIN_SENTENCES, load_style
 
 EVERY_STYLE = "all"
 REAL_DIALOGUE = "real dialogue"  # the style of the responses in dialogue files
-MIN_SENTENCES = 30
 _LONGEST = 260  # characters of a real sentence or turn
 
 
@@ -54,9 +53,9 @@ def _is_fit(text: str) -> bool:
 
 def _usable(style: str, sentences: list[Sentence], limit: int, rng: random.Random) -> list[str]:
     texts = [text for text in dict.fromkeys(sentence.text for sentence in sentences) if _is_fit(text)]
-    if sum(not is_held_out(text) for text in texts) < MIN_SENTENCES:
+    if len(texts) < MIN_SENTENCES:
         raise KasdgError(
-            f"The text for {style} has {len(texts)} usable sentences. Training needs more than {MIN_SENTENCES}, "
+            f"The text for {style} has {len(texts)} usable sentences. Training needs at least {MIN_SENTENCES}, "
             "and a few hundred to do well."
         )
     return rng.sample(texts, min(len(texts), limit))

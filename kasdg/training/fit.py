@@ -77,5 +77,7 @@ def build_objective(job: FitJob, data: TrainingData) -> Objective:
     backward = None
     if data.unpaired:
         guesser = BackwardModel.from_checkpoint(Checkpoint.load(shipped("backward"), "backward"), hardware)
-        backward = BackwardObjective(guesser, starter_exchanges(), replace(settings, batch_tokens=settings.batch_tokens // 3))
+        backward = BackwardObjective(
+            guesser, starter_exchanges(), replace(settings, batch_tokens=settings.batch_tokens // 3)
+        )
     return KasdgObjective(model, Embedder(model.config.retriever, hardware), data, settings, backward)

@@ -119,7 +119,9 @@ class Trainer:
         if losses:
             losses["total"].backward()
             if not torch.nn.utils.clip_grad_norm_(self.parameters.values(), 1.0).isfinite():
-                raise KasdgError(f"The loss is not finite at step {step + 1}; {self.out} holds the best weights so far.")
+                raise KasdgError(
+                    f"The loss is not finite at step {step + 1}; {self.out} holds the best weights so far."
+                )
             factor = min((step + 1) / config.warmup_steps, 1.0, math.sqrt(config.decay_after / (step + 1)))
             self.optimizer.param_groups[0]["lr"] = config.learning_rate * factor
             self.optimizer.step()
@@ -155,7 +157,7 @@ class Trainer:
             Checkpoint(self.objective.config, tensors, training).save(self.out)
 
     def _save_state(self) -> None:
-        tensors = {}
+        tensors: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
             tensors |= {f"current/{name}": parameter.data, f"average/{name}": self.average[name]}
             tensors |= {f"optimizer/{name}/{key}": t for key, t in self.optimizer.state.get(parameter, {}).items()}

@@ -81,12 +81,12 @@ class KasdgObjective:
         if self.backward is None or step % every < every - 1:
             count = step - step // every if self.backward else step
             batch = self.batches[visit(count, len(self.batches), self.settings.seed)]
-            return self._forward_losses(batch, self.style_input(batch, rng, training=True))
+            return self._forward_losses(batch, self._style_input(batch, rng, training=True))
         losses = {"backward": self.backward.losses(step // every, rng)["total"]}
         weight = ramp(step + 1, self.settings.freeze_steps, self.settings.ramp_steps)
         if weight and (pseudo := pseudo_exchanges(self.backward.model, self._draw_sentences(rng))):
             batch = Batch(pseudo, self.model, self.embedder, PSEUDO_TAG)
-            given = self.style_input(batch, rng, training=True, banks=[self.real[style] for style in batch.styles])
+            given = self._style_input(batch, rng, training=True, banks=[self.real[style] for style in batch.styles])
             losses["pseudo"] = self._forward_losses(batch, given)["total"]
         return losses | {"total": losses["backward"] + weight * losses.get("pseudo", 0)}
 
@@ -94,19 +94,14 @@ class KasdgObjective:
     def validate(self) -> float:
         """The negative log-likelihood of a held-out reply's token, with retrieval by context."""
         rng = random.Random(0)
-        return self.likelihood_loss([self.style_input(batch, rng, training=False) for batch in self.validation])
-
-    @torch.no_grad()
-    def likelihood_loss(self, inputs: Sequence[StyleInput]) -> float:
-        """Over the validation batches, given a style input for each."""
         total = count = 0.0
-        for batch, given in zip(self.validation, inputs, strict=True):
-            tokens = batch.inputs.mask.sum().item()
+        for batch in self.validation:
+            given, tokens = self._style_input(batch, rng, training=False), batch.inputs.mask.sum().item()
             total += self._forward_losses(batch, given)["likelihood"].item() * tokens
             count += tokens
         return total / count
 
-    def style_input(
+    def _style_input(
         self, batch: Batch, rng: random.Random, training: bool, banks: Sequence[TrainingBank] | None = None
     ) -> StyleInput:
         retrieved, vectors, strengths = [], [], []
@@ -155,4 +150,6 @@ class KasdgObjective:
             "responsiveness": responsiveness_loss(selection.filtered, context, response),
         }
         weights = (1, settings.contrastive_weight, settings.direction_weight, settings.responsiveness_weight)
-        return losses | {"total": torch.stack([w * loss for w, loss in zip(weights, losses.values(), strict=True)]).sum()}
+        return losses | {
+            "total": torch.stack([w * loss for w, loss in zip(weights, losses.values(), strict=True)]).sum()
+        }

@@ -1,0 +1,66 @@
+"""The papers' test files, and other people's predictions for them."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from kasdg.corpus.text import read_text
+from kasdg.errors import KasdgError
+
+Protocol = Literal["table1", "tcfc"]
+
+_LABELS = {"informal": "0", "formal": "1"}
+_LOOSE = re.compile(r" (?=(?:n't|'(?:s|m|re|ve|ll|d))\b|[.,!?;:]+(?: |$))")
+
+
+@dataclass(frozen=True)
+class Case:
+    context: str  # as the file has it
+    references: list[str]
+
+    @property
+    def turns(self) -> list[str]:
+        """As a person would type them."""
+        return [detokenize(turn) for turn in self.context.split(" EOS ")]
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    protocol: Protocol
+    cases: list[Case]
+
+
+def detokenize(text: str) -> str:
+    return _LOOSE.sub("", text).strip()
+
+
+def read_benchmark(path: Path, style: str) -> Benchmark:
+    """A file whose lines begin with a 0 or 1 is TCFC's, and only the lines of `style` are taken."""
+    rows = {n: line.split("\t") for n, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    if not rows:
+        raise KasdgError(f"{path} is empty: expected 'context TAB reference' on each line.")
+    labelled = next(iter(rows.values()))[0].strip() in _LABELS.values()
+    if labelled and style not in _LABELS:
+        raise KasdgError(f"{path} has formal and informal references only, none for {style}.")
+    form = "label TAB context TAB reference', with a label of 0 or 1" if labelled else "context TAB reference'"
+    references: dict[str, list[str]] = {}
+    for number, row in rows.items():
+        cells = [cell.strip() for cell in row[labelled : labelled + 2]]
+        if len(cells) < 2 or not all(cells) or (labelled and row[0].strip() not in _LABELS.values()):
+            raise KasdgError(f"{path}, line {number}: expected '{form}.")
+        if not labelled or row[0].strip() == _LABELS[style]:
+            references.setdefault(cells[0], []).append(cells[1])
+    if not references:
+        raise KasdgError(f"{path} has no {style} references.")
+    return Benchmark("tcfc" if labelled else "table1", [Case(*item) for item in references.items()])
+
+
+def read_predictions(path: Path, contexts: int, limit: int | None = None) -> list[str]:
+    """A reply a line. A blank line is an empty reply, except past the last context. It may stop at `limit`."""
+    replies = [line.strip() for line in read_text(path).removesuffix("\n").split("\n")]
+    while len(replies) > contexts and not replies[-1]:
+        replies.pop()
+    if len(replies) not in (contexts, min(limit or contexts, contexts)):
+        raise KasdgError(f"{path} has {len(replies)} replies, but the test file has {contexts} distinct contexts.")
+    return replies[:limit]
