@@ -38,8 +38,8 @@ def known():
 def test_the_heatmap_adds_tokens_up_into_words_and_states_what_it_hides(known):
     panel = heatmap(known)
     assert (panel.figure.layout.yaxis.ticktext, panel.figure.layout.xaxis.ticktext) == (("The", "cat"), ("a", "clue"))
-    np.testing.assert_allclose(panel.figure.data[0].z, [[0.3, 0.2], [0.2, 0.6]])
-    assert "0% on other words, 35% on punctuation" in panel.detail
+    np.testing.assert_allclose(panel.figure.data[0].z, [[0.2, 0.2], [0.2, 0.6]])
+    assert ": 5% on other words, 35% on punctuation" in panel.detail
 
 
 def test_the_heatmap_of_one_sentence(known):

@@ -64,7 +64,7 @@ def test_a_bad_message_is_refused_on_the_server_with_the_reason(visitor, typed, 
 
 def test_the_settings_and_the_history_reach_the_model(visitor, chatbot):
     visitor.say("One.", **QUICK)
-    visitor.say("Two.", style="arxiv", blend_with="formal", blend_weight=0.25, strength=1.5, seed="7", **QUICK)
+    visitor.say("Two.", style="arxiv", blend_with="formal", weight=0.25, strength=1.5, seed="7", **QUICK)
     first, second = visitor.exported()
     assert (first["styles"], second["styles"]) == ({"holmes": 1}, {"arxiv": 0.75, "formal": 0.25})
     decoding = Decoding(strength=1.5, candidates=1, max_tokens=1)
@@ -132,6 +132,14 @@ def test_a_style_is_replaced_only_on_request(visitor, home):
 def test_a_style_that_cannot_be_added_says_why(visitor, home, typed):
     assert 'class="problem"' in visitor.do("add", **typed)["preview"]
     assert user_style_names() == []
+
+
+def test_a_chat_export_asks_for_its_speaker_and_another_language_is_flagged(visitor):
+    line = "12/03/2024, 09:15 - {}: Привет, сегодня мы видели {} цапель у реки.\n"
+    export = "".join(line.format(name, n) for n, name in enumerate(["Ann", "Bob"] * 40))
+    assert "Choose one with “Speaker”" in visitor.do("preview", text=export)["preview"]
+    preview = visitor.do("preview", text=export, speaker="Ann")["preview"]
+    assert "40 sentences" in preview and "Привет" in preview and "does not look like English" in preview
 
 
 def test_nothing_is_shared_measured_or_offered_as_an_api(chatbot, monkeypatch):

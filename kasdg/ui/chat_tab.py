@@ -12,7 +12,7 @@ from kasdg.ui.conversation import Answered, Conversation, history
 from kasdg.ui.inspector import Inspector
 from kasdg.ui.studio import Studio
 from kasdg.ui.two_styles import TwoStyles
-from kasdg.ui.widgets import ON_MODEL, QUIET, Pickers, Updates, message_box, refusals
+from kasdg.ui.widgets import ON_MODEL, QUIET, Inputs, Pickers, Updates, message_box, refusals
 
 EXAMPLES = (
     "I lost my keys again.",
@@ -40,7 +40,7 @@ class ChatTab:
                 self.chat = gr.Chatbot(
                     show_label=False,
                     container=False,
-                    height=390,
+                    height=450,
                     editable="user",
                     render_markdown=False,
                     latex_delimiters=[],
@@ -59,7 +59,8 @@ class ChatTab:
         self._listen()
 
     def _listen(self) -> None:
-        chat, inputs = self.chat, {self.conversation, self.message, *self.settings.controls}
+        chat = self.chat
+        inputs: Inputs = {self.conversation, self.message, *self.settings.controls}
         outputs = [chat, self.message, self.sources, self.revision]
         self.message.submit(self.send, inputs, outputs, **ON_MODEL)
         chat.example_select(self.send_example, inputs, outputs, **ON_MODEL)

@@ -13,7 +13,7 @@ from kasdg.systems import SYSTEMS, find_system
 from kasdg.ui import markup
 from kasdg.ui.comparison import Entrant, Judge, Scored
 from kasdg.ui.studio import DEFAULT_STYLE, Studio
-from kasdg.ui.widgets import ON_MODEL, QUIET, Pickers, Updates, message_box, refusals
+from kasdg.ui.widgets import ON_MODEL, QUIET, Inputs, Pickers, Updates, message_box, refusals
 
 BY_SYSTEM, BY_STYLE = "Systems, in one style", "Styles, from one system"
 _SCORES = (
@@ -35,11 +35,11 @@ class CompareTab:
                 self.system = gr.Dropdown(systems, label="System")
                 every = [*BUILT_IN_STYLES, *user_style_names()]
                 self.styles = pickers.add("Styles", every, multiselect=True, scale=3, min_width=280)
-            self.message = message_box("compare-message", "Compare", "My neighbour plays the drums all night.")
+            self.message = message_box("compare-message", "Compare", "My cat is ignoring me.")
         results = gr.HTML(markup.note("The replies will appear here, side by side.", "empty"), elem_id="results")
         gr.HTML("".join(map(markup.note, _SCORES)))
         self.mode.change(_rows_for, self.mode, [by_system, by_style], **QUIET)
-        inputs = {self.mode, self.style, self.systems, self.system, self.styles, self.message}
+        inputs: Inputs = {self.mode, self.style, self.systems, self.system, self.styles, self.message}
         self.message.submit(self.compare, inputs, results, **ON_MODEL)
 
     def compare(self, values: Updates) -> Iterator[str]:

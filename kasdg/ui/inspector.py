@@ -25,7 +25,7 @@ class Inspector:
         with gr.Row(equal_height=True):
             with gr.Column(min_width=320, elem_classes="card"):
                 with gr.Row(elem_classes="card-top"):
-                    gr.HTML("<h3>Selection attention</h3>", min_width=150)
+                    gr.HTML("<h3>Selection attention</h3>")
                     self.sentence = gr.Dropdown(
                         [_OVERVIEW], value=0, label="Sentence", container=False, filterable=False, elem_id="sentence"
                     )

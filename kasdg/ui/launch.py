@@ -54,8 +54,8 @@ def serving(studio: Studio, host: str, port: int, password: str | None = None) -
 
 
 def _theme() -> gr.themes.Base:
-    """Its fonts are ones that Gradio serves itself."""
-    fonts = [gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"]
+    """Gradio serves this font itself. Its file for weight 600 lacks most letters."""
+    fonts = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif")
     return gr.themes.Base(primary_hue="indigo", secondary_hue="indigo", neutral_hue="stone", font=fonts).set(
         body_background_fill="#f8f7f4",
         body_background_fill_dark="#141210",
@@ -69,6 +69,7 @@ def _theme() -> gr.themes.Base:
         input_border_width="1px",
         input_radius="8px",
         button_large_radius="8px",
+        button_medium_radius="8px",
         button_large_text_size="*text_md",
         button_primary_background_fill="*primary_600",
         button_secondary_background_fill="*neutral_100",

@@ -12,7 +12,7 @@ from kasdg.errors import KasdgError
 from kasdg.styles.library import add_style
 from kasdg.ui import markup
 from kasdg.ui.studio import Studio
-from kasdg.ui.widgets import QUIET, Updates
+from kasdg.ui.widgets import QUIET, Inputs, Updates
 
 _FORMATS = "Text, Markdown, HTML, EPUB, DOCX, PDF, subtitles, tables, or a WhatsApp or Telegram export"
 _FIELDS = {"--speaker": "“Speaker”", "--column": "“Column”", "--replace": "“Replace”"}
@@ -24,20 +24,19 @@ class NewStyle:
     def __init__(self, studio: Studio) -> None:
         self._studio, self.added = studio, gr.State(None)
         gr.HTML(markup.heading("Add a style", f"{_FORMATS}, up to {MAX_MEGABYTES} MB. No training is needed."))
-        self.files = gr.File(file_count="multiple", label="Files", show_label=False, height=130, elem_id="upload")
+        self.files = gr.File(file_count="multiple", label="Files", show_label=False, height=150, elem_id="upload")
         self.text = gr.Textbox(label="Text", show_label=False, placeholder="Or paste some text", lines=3, max_lines=6)
         with gr.Accordion("For chat exports and tables", open=False), gr.Row():
             self.speaker = gr.Textbox(label="Speaker", placeholder="Whose messages to keep", max_lines=1)
             self.column = gr.Textbox(label="Column", placeholder="Which holds the text", max_lines=1)
-        with gr.Row(elem_classes="bottom-aligned"):
-            self.name = gr.Textbox(label="Name", placeholder="twain", max_lines=1, scale=2)
-            self.replace = gr.Checkbox(label="Replace the style of that name", min_width=240)
+        self.name = gr.Textbox(label="Name", placeholder="Such as twain", max_lines=1)
+        self.replace = gr.Checkbox(label="Replace the style of that name")
         with gr.Row():
-            preview, add = gr.Button("Preview"), gr.Button("Add and chat", variant="primary")
+            preview, add = gr.Button("Preview", min_width=120), gr.Button("Add and chat", variant="primary", min_width=120)
         self.found = gr.HTML(elem_id="preview", min_height=56)
-        inputs = {self.files, self.text, self.speaker, self.column, self.name, self.replace}
-        slow = QUIET | {"show_progress": "full", "show_progress_on": self.found, "concurrency_id": "reading"}
-        slow["concurrency_limit"] = 2
+        inputs: Inputs = {self.files, self.text, self.speaker, self.column, self.name, self.replace}
+        slow = QUIET.copy()
+        slow.update(show_progress="full", show_progress_on=self.found, concurrency_id="reading", concurrency_limit=2)
         previewing = [preview.click, self.files.upload, self.speaker.submit, self.column.submit]
         gr.on(previewing, self.preview, inputs, [self.found, self.name], **slow)
         self.on_added = add.click(self.add, inputs, [self.found, self.added, self.files, self.text, self.name], **slow)

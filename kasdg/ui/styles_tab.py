@@ -26,8 +26,8 @@ class StylesTab:
                     about = "The styles that come with the program are model-written imitations, not quotations."
                     gr.HTML(markup.heading("Library", about))
                     with gr.Row(elem_classes="card-top"):
-                        self.style = pickers.add("Style in the library", DEFAULT_STYLE, container=False, scale=2)
-                        self.chat = gr.Button("Chat in this style", size="md", min_width=150)
+                        self.style = pickers.add("Style in the library", DEFAULT_STYLE, container=False, min_width=120)
+                        self.chat = gr.Button("Chat", size="md", min_width=70)
                         self.remove = gr.Button("Remove", size="md", min_width=90, interactive=False)
                     self.sentences = gr.HTML(elem_id="library")
                 with gr.Column(elem_classes="card"):

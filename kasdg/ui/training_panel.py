@@ -13,11 +13,12 @@ from kasdg.ui.widgets import QUIET, PanelView, Updates, refusals
 class TrainingPanel:
     def __init__(self, studio: Studio, style: gr.Dropdown, page_load: Any) -> None:
         self._studio = studio
-        limit = f"It takes up to {studio.training.minutes:g} minutes of steps. " if studio.training.minutes else ""
+        limit = f"It trains for up to {studio.training.minutes:g} minutes. " if studio.training.minutes else ""
         about = f"Sharpens the style chosen above, and no other. {limit}You can chat meanwhile."
         gr.HTML(markup.heading("Train further", about))
         with gr.Row():
-            self.start, self.stop = gr.Button("Train further"), gr.Button("Stop", interactive=False)
+            self.start = gr.Button("Train further", min_width=120)
+            self.stop = gr.Button("Stop", min_width=120, interactive=False)
         with gr.Column(visible=False) as self.progress:
             self.status = gr.HTML(elem_id="training-status")
             self.loss = PanelView("loss", loss([]))

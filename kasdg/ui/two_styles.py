@@ -19,8 +19,8 @@ class TwoStyles:
         self._halves: list[tuple[gr.HTML, PanelView]] = []
         with gr.Column(elem_classes="card"):
             with gr.Row(elem_classes="card-top"):
-                gr.HTML("<h3>The same message in two styles</h3>", scale=3, min_width=260)
-                second = pickers.add("Second style", "informal", container=False, min_width=130)
+                gr.HTML("<h3>The same message in two styles</h3>")
+                second = pickers.add("Second style", "informal", container=False, scale=0, min_width=170)
                 button = gr.Button("Show side by side", size="md", min_width=150)
             with gr.Row(visible=False, elem_id="two-styles") as self._row:
                 for side in ("left", "right"):

@@ -15,6 +15,7 @@ from kasdg.styles.library import style_names
 from kasdg.ui.plots.panel import CONFIG, Panel
 
 Updates = dict[Any, Any]  # by component: what an event handler is given, and what it returns
+Inputs = set[Any]  # components, whose values a handler is given as one dictionary
 
 # An event is otherwise a public endpoint, and covers its outputs with a timer while it runs.
 QUIET: dict[str, Any] = {"api_visibility": "private", "show_progress": "hidden"}
@@ -28,7 +29,7 @@ def refusals() -> Iterator[None]:
     try:
         yield
     except KasdgError as error:
-        raise gr.Error(escape(str(error)), title="That did not work", print_exception=False) from error
+        raise gr.Error(escape(str(error)), print_exception=False) from error
 
 
 def message_box(elem_id: str, button: str, value: str = "") -> gr.Textbox:
@@ -76,5 +77,5 @@ class Pickers:
             names, value = choices(), values[dropdown]
             kept = [name for name in value if name in names] if isinstance(value, list) else value
             kept = kept if isinstance(kept, list) or kept in names else dropdown.value
-            updates[dropdown] = gr.update(choices=names, **({} if kept == value else {"value": kept}))
+            updates[dropdown] = gr.update(choices=names) if kept == value else gr.update(choices=names, value=kept)
         return updates

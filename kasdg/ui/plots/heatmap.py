@@ -12,7 +12,8 @@ from kasdg.ui.plots.panel import Panel, figure, hover, titled, word_axis
 from kasdg.ui.plots.words import whole_words
 
 MOST_COLUMNS = 18
-_COLOURS = [[0, "rgba(99,102,241,0.06)"], [0.6, "rgba(99,102,241,0.8)"], [1, "rgba(147,51,234,1)"]]
+# The colour rises fastest near zero, or one sharp match would wash out the rest.
+_COLOURS = [[0, "rgba(99,102,241,0.05)"], [0.1, "rgba(99,102,241,0.35)"], [0.45, "rgba(99,102,241,0.85)"], [1, "#9333ea"]]
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ def heatmap(reply: Reply, sentence: int | None = None) -> Panel:
     )
     drawn = figure(
         [trace],
-        height=max(340, 130 + 17 * len(rows.texts)),
-        xaxis=word_axis([column.word for column in shown], tickangle=-60, title=titled("retrieved words")),
-        yaxis=word_axis(rows.texts, autorange="reversed", title=titled("message")),
+        height=max(min(400, 150 + 50 * len(rows.texts)), 130 + 17 * len(rows.texts)),
+        xaxis=word_axis([column.word for column in shown], tickangle=-70, title=titled("retrieved words")),
+        yaxis=word_axis(rows.texts, autorange="reversed"),
     )
     on_words, on_shown = (sum(column.weights.mean() for column in part) for part in (every, shown))
     sources = ", ".join(dict.fromkeys(reply.retrieved[column.sentence].source for column in shown))
@@ -76,13 +77,13 @@ def _columns(reply: Reply, weights: np.ndarray) -> list[_Column]:
 
 
 def _most_attended(columns: Sequence[_Column]) -> list[_Column]:
-    """A word's uses are added up, under its most attended. The order follows the message, which makes a diagonal."""
-    merged: dict[str, _Column] = {}
-    for column in sorted(columns, key=lambda column: -column.weights.sum()):
-        first = merged.get(key := column.word.casefold())
-        merged[key] = replace(first, weights=first.weights + column.weights) if first else column
-    strongest = sorted(merged.values(), key=lambda column: -column.weights.max())[:MOST_COLUMNS]
-    return sorted(strongest, key=lambda column: column.weights.argmax())
+    """Every row's first choice, then every row's second, and so on, with no word twice; in the message's order."""
+    weights = np.stack([column.weights for column in columns])
+    best_rank = (-weights).argsort(axis=0, kind="stable").argsort(axis=0).min(axis=1)
+    chosen: dict[str, _Column] = {}
+    for place in np.lexsort((-weights.max(axis=1), best_rank)).tolist():
+        chosen.setdefault(columns[place].word.casefold(), columns[place])
+    return sorted(list(chosen.values())[:MOST_COLUMNS], key=lambda column: column.weights.argmax())
 
 
 def _cell(reply: Reply, word: str, column: _Column, row: int) -> str:

@@ -43,5 +43,5 @@ def _grouped(text: str, words: Sequence[Span], spans: Sequence[Span]) -> Words:
         touched = (word for word, (start, end) in enumerate(words) if first < end and max(last, first + 1) > start)
         if (word := next(touched, None)) is not None:
             tokens[word, token] = 1
-    reached = tokens.any(axis=1)
-    return Words([text[start:end] for (start, end), kept in zip(words, reached, strict=True) if kept], tokens[reached])
+    reached = [word for word in range(len(words)) if tokens[word].any()]
+    return Words([text[slice(*words[word])] for word in reached], tokens[reached])
