@@ -70,7 +70,7 @@ class Chatbot:
         request = make_request(message, style, history, seed, decoding, blend, weight)
         result: Future[Reply] = Future()
         # Rounding depends on a batch's other rows, so a reply that must be repeatable is written alone.
-        company = (system, self._folder(request)) if seed is None else result
+        company = (system, self.checkpoint_for(request)) if seed is None else result
         self._desk.waiting.append((company, request, result))
         with self._desk.lock:
             if not result.done():
@@ -79,7 +79,7 @@ class Chatbot:
 
     def replies(self, requests: Sequence[Request], system: str = "kasdg") -> Iterator[Reply]:
         """Answer many requests in batches, in order. The work gives way whenever `reply` is called."""
-        for _, alike in groupby(requests, key=self._folder):
+        for _, alike in groupby(requests, key=self.checkpoint_for):
             for batch in in_chunks(list(alike), _BATCH, "Replying"):
                 yield from self._answer(batch, system, self._desk.pause)
 
@@ -106,11 +106,11 @@ class Chatbot:
         self, requests: Sequence[Request], system: str, pause: Callable[[], None] = lambda: None
     ) -> list[Reply]:
         answer = find_system(system).answer
-        turn = Turn(requests, self.resources.model(self._folder(requests[0])), self.resources, pause)
+        turn = Turn(requests, self.resources.model(self.checkpoint_for(requests[0])), self.resources, pause)
         with torch.inference_mode():
             return answer(turn)
 
-    def _folder(self, request: Request) -> Path:
+    def checkpoint_for(self, request: Request) -> Path:
         """A style's own checkpoint has not learned the other half of a blend, so blends use the shipped one."""
         if self.checkpoint or len(request.styles) > 1:
             return self.checkpoint or shipped("chat")

@@ -36,7 +36,7 @@ class BackwardConfig:
 class TrainConfig:
     """How `fit` trains. Nothing here depends on the run's length, so a finished run can be extended exactly."""
 
-    steps: int | None = 120
+    steps: int | None = 60
     minutes: float | None = 6.0
     seed: int = 0
     from_scratch: bool = False  # also trains the LoRA; otherwise only the style modules move
@@ -44,7 +44,7 @@ class TrainConfig:
     warmup_steps: int = 10
     decay_after: int = 400  # from here the rate falls as 1 / sqrt(step)
     batch_tokens: int = 800
-    validate_every: int = 30
+    validate_every: int = 20
     real_sentences: int = 3000  # a corpus is sampled down to this
     real_dialogues: int = 4000  # pairs, shared equally among the files
     retrieve_by_response: float = 0.25  # the rest retrieve by context, as at test time
@@ -54,6 +54,7 @@ class TrainConfig:
     direction_weight: float = 1.0
     responsiveness_weight: float = 1.0
     pseudo_every: int = 2  # one step in this many trains on back-translated pairs
+    style_words: int = 300  # pseudo pairs teach only the choice among this many commonest tokens; 0 for all tokens
     freeze_steps: int = 0  # T_f, Eq. 16
     ramp_steps: int = 10  # T_w, Eq. 16
 
@@ -70,6 +71,7 @@ PRESETS = {
         real_sentences=1000,
         real_dialogues=600,
         pseudo_every=12,
+        style_words=0,
         freeze_steps=100,
         ramp_steps=300,
     ),

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from kasdg.model.chat import ChatModel, StyleInput
 from kasdg.model.chat_format import SENTENCE_TOKENS
-from kasdg.model.decoding import Draft, Job, decode
+from kasdg.model.decoding import Draft, Job, decode, shortenings
 from kasdg.model.generation import ChatSteps
 from kasdg.model.guard import Guard
 from kasdg.model.lexicon import Lexicon
@@ -23,6 +23,7 @@ from kasdg.styles.bank import Bank
 LEXICON_WEIGHT = 0.4
 RELEVANCE_WEIGHT = 3.0
 STYLE_WEIGHT = 1.0
+FAMILIAR = 0.25  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,12 @@ def retrieve(turn: Turn, request: Request, query: Tensor) -> list[Retrieved]:
 
 def consult(turn: Turn, request: Request, query: Tensor) -> Knowledge:
     banks = turn.banks(request)
+    strength = request.decoding.strength
+    odds = tuple((bank.odds, share * strength * (FAMILIAR if bank.is_starter else 1)) for bank, share in banks.items())
     return Knowledge(
         retrieve(turn, request, query),
         torch.stack([share * bank.corpus_vector for bank, share in banks.items()]).sum(dim=0),
-        Lexicon(
-            tuple((bank.odds, share * request.decoding.strength) for bank, share in banks.items()),
-            turn.model.format.start,
-        ),
+        Lexicon(odds, turn.model.format.start),
         Guard(request.turns, lambda run: any(bank.contains(run) for bank in banks)),
     )
 
@@ -89,7 +89,8 @@ def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[R
         Job(prompt[-1], request.decoding, np.random.default_rng(request.seed), known.guard, known.bias)
         for prompt, request, known in zip(prompts, requests, knowledge, strict=True)
     ]
-    drafts = decode(ChatSteps(model, prompts, memories, turn.pause), jobs, model.format)
+    written = decode(ChatSteps(model, prompts, memories, turn.pause), jobs, model.format)
+    drafts = [[short for draft in own for short in shortenings(draft, model.format)] for own in written]
     embeddings = turn.embed([draft.text for own in drafts for draft in own]).split([len(own) for own in drafts])
     replies = []
     for row, (request, known) in enumerate(zip(requests, knowledge, strict=True)):

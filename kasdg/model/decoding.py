@@ -150,6 +150,16 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: Cha
         yield taking(order[-1], draft.tokens, draft.text, ended=True)
 
 
+def shortenings(draft: Draft, chat_format: ChatFormat) -> Iterator[Draft]:
+    """The draft, and the draft stopped at the end of each earlier sentence."""
+    yield draft
+    for count in range(1, len(draft.tokens)):
+        text = chat_format.decode(draft.tokens[:count])
+        if draft.text[len(text) :].startswith(" ") and whole_sentences(text) == text and may_end(text):
+            kept = draft.log_probabilities[:count]
+            yield Draft(draft.tokens[:count], text, kept, sum(kept), draft.gates[:count], draft.states[:count], True)
+
+
 def _closed(draft: Draft) -> Draft:
     """A draft that hit the limit loses its unfinished sentence, or trails off if that is all it has."""
     if draft.ended:

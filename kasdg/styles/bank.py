@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from kasdg.corpus.sentence import Sentence
+from kasdg.corpus.starter import SOURCE
 from kasdg.corpus.text import runs, words
 from kasdg.model.chat import ChatModel
 from kasdg.model.guard import RECITAL_WORDS
@@ -25,6 +26,7 @@ _COUNTED_SENTENCES = 20_000
 class Bank:
     def __init__(self, style: Style, model: ChatModel, embedder: Embedder) -> None:
         self.style, self.texts, self._model = style, style.texts, model
+        self.is_starter = all(sentence.source == SOURCE for sentence in style.sentences)
         self._key = embedder.key(self.texts)
         self.index = Index(embedder.cached(self.texts), cache_file(f"index-{self._key}.hnsw"))
 

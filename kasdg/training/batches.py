@@ -20,7 +20,7 @@ class Batch:
     def __init__(
         self, exchanges: Sequence[Exchange], model: ChatModel, embedder: Embedder, system: str | None = None
     ) -> None:
-        self._model, self._embedder = model, embedder
+        self._model, self._embedder, self.system = model, embedder, system
         device = model.hardware.device
         self.messages = [exchange.turns[-1] for exchange in exchanges]
         self.styles = [style for exchange in exchanges for style in exchange.replies]

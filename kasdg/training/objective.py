@@ -50,6 +50,10 @@ class KasdgObjective:
             calibrate(model, [*written.values(), *real.values()])
         self.written = {style: TrainingBank(texts, model, embedder) for style, texts in written.items()}
         self.real = {style: TrainingBank(texts, model, embedder) for style, texts in real.items()}
+        self.style_words = None
+        if real and settings.style_words:
+            counts = model.count([text for texts in real.values() for text in texts])[: model.llama.vocabulary]
+            self.style_words = torch.from_numpy(counts).topk(settings.style_words).indices.to(model.hardware.device)
         self.batches = make_batches(training, model, embedder, settings.batch_tokens)
         held_out = [e for e in data.exchanges if e.held_out and e.replies.keys() <= written.keys() | real.keys()]
         self.validation = make_batches(held_out, model, embedder, settings.batch_tokens)
@@ -132,6 +136,14 @@ class KasdgObjective:
         start = rng.randrange(3) * _PSEUDO_SENTENCES
         return drawn[start : start + _PSEUDO_SENTENCES]
 
+    def _predictions(self, batch: Batch, states: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+        """A voice lies in its commonest words. Learning only which of those to pick leaves a reply's content alone."""
+        head = self.model.llama.head
+        if self.style_words is None or batch.system != PSEUDO_TAG:
+            return head(states), labels
+        rows, choices = (labels[:, None] == self.style_words).nonzero().unbind(dim=1)
+        return F.linear(states[rows], head.weight[self.style_words]), choices
+
     def _forward_losses(self, batch: Batch, given: StyleInput) -> dict[str, Tensor]:
         """Eq. 14."""
         model, mask, settings = self.model, batch.inputs.mask, self.settings
@@ -140,11 +152,11 @@ class KasdgObjective:
             selection, memories = model.style(given)
             _, cache = batch.read_context(context_states, model.upper)
             states, _ = model.decode(reply_states, mask, cache, model.upper, memories)
-            logits = model.llama.head(states[mask])  # only where there is a label
+            logits, labels = self._predictions(batch, states[mask], batch.labels[mask])
             response = Padded(model.style.selector.project_response(states), mask).mean()
         context, filtered, retrieved = selection.context.mean(), selection.filtered.mean(), selection.style.mean()
         losses = {
-            "likelihood": F.cross_entropy(logits, batch.labels[mask], reduction="none").float().mean(),
+            "likelihood": F.cross_entropy(logits, labels, reduction="none").float().sum() / max(len(labels), 1),
             "contrastive": contrastive_loss(response, filtered, retrieved, settings.temperature),
             "direction": direction_loss(filtered, context, response),
             "responsiveness": responsiveness_loss(selection.filtered, context, response),
