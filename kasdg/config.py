@@ -21,6 +21,8 @@ class ModelConfig:
     style_width: int = 256
     style_heads: int = 4
     lora_rank: int = 16
+    lora_scale: float = 0.5  # once trained, the LoRA is merged at this strength: the backbone keeps more of its sense
+    critic_layer: int = 19  # whose states the critic reads
     history_tokens: int = 256  # older turns are dropped
 
 
@@ -40,7 +42,7 @@ class TrainConfig:
     minutes: float | None = 6.0
     seed: int = 0
     from_scratch: bool = False  # also trains the LoRA; otherwise only the style modules move
-    learning_rate: float = 2e-4
+    learning_rate: float = 3e-4
     warmup_steps: int = 10
     decay_after: int = 400  # from here the rate falls as 1 / sqrt(step)
     batch_tokens: int = 800
@@ -62,7 +64,7 @@ class TrainConfig:
 PRESETS = {
     "default": TrainConfig(),
     "scratch": TrainConfig(
-        steps=3000,
+        steps=1000,
         minutes=None,
         from_scratch=True,
         learning_rate=6e-4,
@@ -92,11 +94,11 @@ class Decoding:
     """How a reply is written."""
 
     strength: float = 1.0  # 0 shuts the style gate
-    temperature: float = 0.6  # 0 always takes the likeliest word
+    temperature: float = 0.55  # 0 always takes the likeliest word
     top_p: float = 0.9
-    candidates: int = 4  # replies drawn, of which the best is kept
+    candidates: int = 8  # replies drawn, of which the best is kept
     beams: int = 1  # above 1, beam search takes the place of sampling
-    max_tokens: int = 40  # past this, the reply ends with its sentence
+    max_tokens: int = 26  # past this, the reply ends with its sentence
 
     def __post_init__(self) -> None:
         for name, (low, high) in DECODING_RANGES.items():

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from kasdg.model.chat import ChatModel, StyleInput
 from kasdg.model.chat_format import SENTENCE_TOKENS
+from kasdg.model.critic import critic_features
 from kasdg.model.decoding import Draft, Job, decode, shortenings
 from kasdg.model.generation import ChatSteps
 from kasdg.model.guard import Guard
@@ -20,10 +21,11 @@ from kasdg.reply import Evidence, Reply, Request, Retrieved
 from kasdg.resources import Resources
 from kasdg.styles.bank import Bank
 
-LEXICON_WEIGHT = 0.4
-RELEVANCE_WEIGHT = 3.0
+LEXICON_WEIGHT = 0.25
+RELEVANCE_WEIGHT = 2.0
+RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
 STYLE_WEIGHT = 1.0
-FAMILIAR = 0.25  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
+FAMILIAR = 0.5  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
 
 
 @dataclass(frozen=True)
@@ -50,9 +52,15 @@ class Knowledge:
     corpus_vector: Tensor
     lexicon: Lexicon
     guard: Guard
+    critic: Tensor
 
     def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
         return LEXICON_WEIGHT * self.lexicon.after(tokens, choices)
+
+    def merit(self, draft: Draft) -> float:
+        """How much sense the critic sees in a draft, and how typical it is of the bank."""
+        features = critic_features(torch.stack(draft.states)[:, 1], draft.log_probabilities[: len(draft.tokens)])
+        return float(features @ self.critic) + STYLE_WEIGHT * self.lexicon.mean(draft.tokens)
 
 
 def answer(turn: Turn) -> list[Reply]:
@@ -78,12 +86,13 @@ def consult(turn: Turn, request: Request, query: Tensor) -> Knowledge:
         torch.stack([share * bank.corpus_vector for bank, share in banks.items()]).sum(dim=0),
         Lexicon(odds, turn.model.format.start),
         Guard(request.turns, lambda run: any(bank.contains(run) for bank in banks)),
+        turn.model.style.critic.cpu(),
     )
 
 
 def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[Reply]:
     model, requests = turn.model, turn.requests
-    selection, memories = model.style(_style_input(turn, knowledge))
+    selection, memories = model.style(style_input(turn, knowledge))
     prompts = [model.format.prompt(request.turns) for request in requests]
     jobs = [
         Job(prompt[-1], request.decoding, np.random.default_rng(request.seed), known.guard, known.bias)
@@ -94,21 +103,19 @@ def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[R
     embeddings = turn.embed([draft.text for own in drafts for draft in own]).split([len(own) for own in drafts])
     replies = []
     for row, (request, known) in enumerate(zip(requests, knowledge, strict=True)):
-        best = best_draft(drafts[row], (embeddings[row] @ queries[row]).tolist(), known.lexicon)
+        best = best_draft(drafts[row], (embeddings[row] @ queries[row]).tolist(), known)
         replies.append(_explained(model, request, known.retrieved, best, selection, row))
     return replies
 
 
-def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], lexicon: Lexicon) -> Draft:
-    """Weigh how likely the model finds each draft, how near it is to the message, and how typical of the bank."""
+def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], known: Knowledge) -> Draft:
+    def rank(draft: Draft, similarity: float) -> tuple[bool, float]:
+        return draft.ended, known.merit(draft) + RELEVANCE_WEIGHT * min(similarity, RELEVANT_ENOUGH)
 
-    def merit(draft: Draft, similarity: float) -> tuple[bool, float]:
-        return draft.ended, draft.fluency + RELEVANCE_WEIGHT * similarity + STYLE_WEIGHT * lexicon.mean(draft.tokens)
-
-    return max(zip(drafts, relevance, strict=True), key=lambda pair: merit(*pair))[0]
+    return max(zip(drafts, relevance, strict=True), key=lambda pair: rank(*pair))[0]
 
 
-def _style_input(turn: Turn, knowledge: Sequence[Knowledge]) -> StyleInput:
+def style_input(turn: Turn, knowledge: Sequence[Knowledge]) -> StyleInput:
     model, device = turn.model, turn.model.hardware.device
     messages = [request.message for request in turn.requests]
     states = model.encode_distinct([*messages, *(s.text for known in knowledge for s in known.retrieved)], turn.pause)
@@ -141,6 +148,6 @@ def _explained(
         list(draft.gates[: len(reply_spans)]),
         selection.style.mean()[row].cpu().numpy(),
         selection.filtered.mean()[row].cpu().numpy(),
-        model.style.selector.project_response(torch.stack(draft.states)).float().mean(dim=0).cpu().numpy(),
+        model.style.selector.project_response(torch.stack(draft.states)[:, 0]).float().mean(dim=0).cpu().numpy(),
     )
     return Reply(text, request, [replace(s, share=share) for s, share in zip(retrieved, shares, strict=True)], evidence)

@@ -37,7 +37,7 @@ def logits_at_once(model, cases, reply, strength=1.0):
     model.llama.run(model.llama.embed(context.values), context.mask, cache, model.whole)
     inputs = Padded.of_tokens([[p[-1], *reply] for p in prompts], CPU)
     _, memories = model.style(style_input(model, cases, strength))
-    states, _ = model.decode(model.llama.embed(inputs.values), inputs.mask, cache, model.whole, memories)
+    states = model.decode(model.llama.embed(inputs.values), inputs.mask, cache, model.whole, memories).states
     return model.llama.head(states)
 
 

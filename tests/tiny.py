@@ -74,6 +74,7 @@ def build_pretrained(root):
         style_width=16,
         style_heads=2,
         lora_rank=2,
+        critic_layer=3,
     )
     return chat, BackwardConfig(str(root / "bart"), lora_rank=2)
 

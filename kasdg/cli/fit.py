@@ -23,7 +23,9 @@ def fit(
     corpus: Annotated[list[Path] | None, typer.Option(help="More text in the style. Repeat for several files.")] = None,
     dialogues: Annotated[list[Path] | None, typer.Option(help="Conversations whose replies are in the style.")] = None,
     backbone: Annotated[Literal["chat"], typer.Option(help="The kind of network.")] = "chat",
-    method: Annotated[Literal["kasdg", "backward"], typer.Option(help="KASDG, or its backward model alone.")] = "kasdg",
+    method: Annotated[
+        Literal["kasdg", "backward", "critic"], typer.Option(help="KASDG, its backward model, or its critic.")
+    ] = "kasdg",
     preset: Annotated[
         Literal["default", "scratch"], typer.Option(help="'scratch' trains a new model; 'default' refines one.")
     ] = "default",
@@ -50,6 +52,12 @@ def fit(
     shape = ModelConfig(model or ModelConfig.backbone)
     job = FitJob(style, tuple(corpus or ()), tuple(dialogues or ()), method, settings, out, resume, checkpoint, shape)
     data = job.gather()
+    if method == "critic":
+        from kasdg.training.critic import fit_critic
+
+        correlation = fit_critic(job.starting_point, job.folder)
+        print(f"The critic's correlation with held-out ratings is {correlation:.2f}. Saved to {job.folder}")
+        return
 
     from kasdg.training import fit as training
 

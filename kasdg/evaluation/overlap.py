@@ -16,7 +16,9 @@ from kasdg.model.hub import fetch_tokenizer
 Tokens = list[str]
 
 _BETA = 1.2
-_SPLITS = re.compile(r"(?<=\w)(?=(?:n't|'(?:s|m|re|ve|ll|d))\b)|(?<=\w)(?=[.,!?;:)]+(?:\s|$))|(?<=\()(?=\w)|(?<=\))(?=[.,!?;:])|[\"“”]")
+_SPLITS = re.compile(
+    r"(?<=\w)(?=(?:n't|'(?:s|m|re|ve|ll|d))\b)|(?<=\w)(?=[.,!?;:)]+(?:\s|$))|(?<=\()(?=\w)|(?<=\))(?=[.,!?;:])|[\"“”]"
+)
 
 
 def treebank_tokens(text: str) -> Tokens:

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from kasdg.config import ModelConfig
 from kasdg.model.chat_format import SENTENCE_TOKENS, ChatFormat
 from kasdg.model.checkpoint import Checkpoint, restore
+from kasdg.model.critic import untrained_critic
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
 from kasdg.model.lexicon import PAIR_SLOTS, count_features
@@ -39,12 +40,20 @@ class StyleInput:
     strength: Tensor  # (B,)
 
 
+@dataclass(frozen=True)
+class Decoded:
+    states: Tensor  # (B, T, C), the last layer's
+    inner: Tensor  # (B, T, C), the critic's layer's
+    gates: Tensor  # (B, T), the mean over the style blocks
+
+
 class StyleModules(nn.Module):
     """The trained parts beside the LoRA, and the statistics of the text that they were trained on."""
 
     mean: Tensor
     deviation: Tensor
     background: Tensor  # the log rate of each of the lexicon's features, over all styles
+    critic: Tensor
 
     def __init__(self, config: ModelConfig, llama: Llama) -> None:
         super().__init__()
@@ -56,6 +65,7 @@ class StyleModules(nn.Module):
         self.register_buffer("mean", torch.zeros(llama.width))
         self.register_buffer("deviation", torch.ones(llama.width))
         self.register_buffer("background", torch.zeros(llama.vocabulary + PAIR_SLOTS))
+        self.register_buffer("critic", untrained_critic(llama.width))
 
     def forward(self, given: StyleInput) -> tuple[Selection, dict[int, StyleMemory]]:
         selection = self.selector(given.message, given.retrieved)
@@ -84,7 +94,7 @@ class Backbone:
     def merge(self, lora: dict[str, Tensor]) -> None:
         self.adapt()
         restore(self.llama, lora, MARKER)
-        merge_lora(self.llama)
+        merge_lora(self.llama, self.config.lora_scale)
         self.merged = lora
 
 
@@ -146,17 +156,17 @@ class ChatModel:
             states |= {i: row[1 : len(tokens[i])] for i, row in zip(rows, x, strict=True)}
         return [states[i] for i in range(len(tokens))]
 
-    def decode(
-        self, x: Tensor, mask: Tensor, cache: Cache, layers: range, memories: dict[int, StyleMemory]
-    ) -> tuple[Tensor, Tensor]:
-        """Run reply tokens through the top of the model: their final states and their mean (B, T) gate."""
-        gates = []
+    def decode(self, x: Tensor, mask: Tensor, cache: Cache, layers: range, memories: dict[int, StyleMemory]) -> Decoded:
+        """Run reply tokens through `layers`, which reach the top of the model."""
+        gates, inner = [], [x]
 
         def stylise(depth: int, states: Tensor) -> Tensor:
             if depth in memories:
                 states, gate = self.style.blocks[str(depth)](states, memories[depth])
                 gates.append(gate)
+            if depth <= self.config.critic_layer:
+                inner[0] = states
             return states
 
         x = self.llama.norm(self.llama.run(x, mask, cache, layers, stylise))
-        return x, torch.stack(gates).mean(dim=0) if gates else x.new_zeros(x.shape[:2])
+        return Decoded(x, inner[0], torch.stack(gates).mean(dim=0) if gates else x.new_zeros(x.shape[:2]))

@@ -20,7 +20,7 @@ _GRACE_TOKENS = 32  # to finish a sentence in, after `max_tokens`
 class StepOutput:
     logits: Tensor  # (rows, vocabulary)
     gates: Tensor  # (rows,)
-    states: Tensor  # (rows, width)
+    states: Tensor  # (rows, ...), kept with each draft
 
 
 # Given which earlier row each new row continues and the token that it adds. At first the rows are the jobs.
@@ -133,6 +133,13 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: Cha
         score = draft.score + float(options.scores[choice])
         return Draft(tokens, text, chosen, score, (*draft.gates, options.gate), (*draft.states, options.state), ended)
 
+    if (
+        len(draft.tokens) >= job.settings.max_tokens
+        and may_end(draft.text)
+        and whole_sentences(draft.text) == draft.text
+    ):
+        yield taking(order[0], draft.tokens, draft.text, ended=True)
+        return
     for choice in order:
         token = int(options.tokens[choice])
         if token == chat_format.end:
@@ -144,8 +151,7 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: Cha
             text = chat_format.decode(tokens)
             if job.guard.allows(text):
                 found = True
-                long_enough = len(tokens) >= job.settings.max_tokens and may_end(text)
-                yield taking(choice, tokens, text, ended=long_enough and whole_sentences(text) == text)
+                yield taking(choice, tokens, text, ended=False)
     if not found:
         yield taking(order[-1], draft.tokens, draft.text, ended=True)
 
@@ -157,7 +163,9 @@ def shortenings(draft: Draft, chat_format: ChatFormat) -> Iterator[Draft]:
         text = chat_format.decode(draft.tokens[:count])
         if draft.text[len(text) :].startswith(" ") and whole_sentences(text) == text and may_end(text):
             kept = draft.log_probabilities[:count]
-            yield Draft(draft.tokens[:count], text, kept, sum(kept), draft.gates[:count], draft.states[:count], True)
+            yield Draft(
+                draft.tokens[:count], text, kept, sum(kept), draft.gates[:count], draft.states[: count + 1], True
+            )
 
 
 def _closed(draft: Draft) -> Draft:

@@ -34,5 +34,6 @@ class ChatSteps:
             self.memories = {depth: memory.select(rows) for depth, memory in self.memories.items()}
         x = model.llama.embed(torch.tensor(tokens, device=device)[:, None])
         mask = torch.ones(len(tokens), 1, dtype=torch.bool, device=device)
-        states, gates = model.decode(x, mask, self.cache, model.whole, self.memories)
-        return StepOutput(model.llama.head(states[:, 0]), gates[:, 0], states[:, 0])
+        decoded = model.decode(x, mask, self.cache, model.whole, self.memories)
+        states = decoded.states[:, 0]
+        return StepOutput(model.llama.head(states), decoded.gates[:, 0], torch.stack([states, decoded.inner[:, 0]], 1))

@@ -21,9 +21,10 @@ def lora_tensors(network: nn.Module) -> dict[str, Tensor]:
     return {name: tensor for name, tensor in network.state_dict().items() if MARKER in name}
 
 
-def merge_lora(network: nn.Module) -> None:
-    """Fold the adapters into the weights beneath them and remove them."""
+def merge_lora(network: nn.Module, scale: float) -> None:
+    """Fold the adapters, times `scale`, into the weights beneath them and remove them."""
     for name, layer in list(network.named_modules()):
         if isinstance(layer, LoraLayer):
+            layer.scale_layer(scale)
             layer.merge()
             network.set_submodule(name, layer.get_base_layer())

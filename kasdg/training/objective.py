@@ -151,7 +151,7 @@ class KasdgObjective:
         with model.hardware.autocast():
             selection, memories = model.style(given)
             _, cache = batch.read_context(context_states, model.upper)
-            states, _ = model.decode(reply_states, mask, cache, model.upper, memories)
+            states = model.decode(reply_states, mask, cache, model.upper, memories).states
             logits, labels = self._predictions(batch, states[mask], batch.labels[mask])
             response = Padded(model.style.selector.project_response(states), mask).mean()
         context, filtered, retrieved = selection.context.mean(), selection.filtered.mean(), selection.style.mean()

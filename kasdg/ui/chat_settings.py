@@ -37,7 +37,9 @@ class ChatSettings:
                 self.blend = self._pickers.add(
                     "Blend with", NO_BLEND, lambda: [NO_BLEND, *style_names()], info="A second style to mix in"
                 )
-                self.weight = gr.Slider(0, 1, 0.5, step=0.05, label="Weight", info="The second style's share", buttons=[])
+                self.weight = gr.Slider(
+                    0, 1, 0.5, step=0.05, label="Weight", info="The second style's share", buttons=[]
+                )
                 self.checkpoint = self._pickers.add(
                     "Checkpoint",
                     DEFAULT_CHECKPOINT,

@@ -32,7 +32,10 @@ class NewStyle:
         self.name = gr.Textbox(label="Name", placeholder="Such as twain", max_lines=1)
         self.replace = gr.Checkbox(label="Replace the style of that name")
         with gr.Row():
-            preview, add = gr.Button("Preview", min_width=120), gr.Button("Add and chat", variant="primary", min_width=120)
+            preview, add = (
+                gr.Button("Preview", min_width=120),
+                gr.Button("Add and chat", variant="primary", min_width=120),
+            )
         self.found = gr.HTML(elem_id="preview", min_height=56)
         inputs: Inputs = {self.files, self.text, self.speaker, self.column, self.name, self.replace}
         slow = QUIET.copy()

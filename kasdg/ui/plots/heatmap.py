@@ -13,7 +13,12 @@ from kasdg.ui.plots.words import whole_words
 
 MOST_COLUMNS = 18
 # The colour rises fastest near zero, or one sharp match would wash out the rest.
-_COLOURS = [[0, "rgba(99,102,241,0.05)"], [0.1, "rgba(99,102,241,0.35)"], [0.45, "rgba(99,102,241,0.85)"], [1, "#9333ea"]]
+_COLOURS = [
+    [0, "rgba(99,102,241,0.05)"],
+    [0.1, "rgba(99,102,241,0.35)"],
+    [0.45, "rgba(99,102,241,0.85)"],
+    [1, "#9333ea"],
+]
 
 
 @dataclass(frozen=True)
