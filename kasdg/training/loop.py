@@ -61,6 +61,7 @@ class Trainer:
         self.objective, self.config, self.out = objective, config, out
         self.parameters = objective.parameters()
         self.average = {name: p.detach().clone() for name, p in self.parameters.items()}
+        self.initial = {name: p.detach().clone() for name, p in self.parameters.items()}
         self.optimizer = torch.optim.AdamW(self.parameters.values(), betas=(0.9, 0.98), weight_decay=0.02, fused=True)
         self.progress = Progress()
 
@@ -82,6 +83,7 @@ class Trainer:
         for name, parameter in self.parameters.items():
             parameter.data.copy_(state.tensors[f"current/{name}"])
             self.average[name].copy_(state.tensors[f"average/{name}"])
+            self.initial[name].copy_(state.tensors[f"initial/{name}"])
             if moments := state.part(f"optimizer/{name}/"):
                 self.optimizer.state[parameter] = {key: t.to(parameter.device) for key, t in moments.items()}
 
@@ -143,7 +145,7 @@ class Trainer:
         current = {name: p.data for name, p in self.parameters.items()}
         try:
             for name, parameter in self.parameters.items():
-                parameter.data = self.average[name]
+                parameter.data = self.initial[name].lerp(self.average[name], self.config.kept_share)
             yield
         finally:
             for name, parameter in self.parameters.items():
@@ -159,7 +161,8 @@ class Trainer:
     def _save_state(self) -> None:
         tensors: dict[str, Tensor] = {}
         for name, parameter in self.parameters.items():
-            tensors |= {f"current/{name}": parameter.data, f"average/{name}": self.average[name]}
+            copies = {"current": parameter.data, "average": self.average[name], "initial": self.initial[name]}
+            tensors |= {f"{role}/{name}": tensor for role, tensor in copies.items()}
             tensors |= {f"optimizer/{name}/{key}": t for key, t in self.optimizer.state.get(parameter, {}).items()}
         training = {"identity": self._identity(), "progress": asdict(self.progress)}
         Checkpoint(self.objective.config, tensors, training).save(self.out / RESUME)

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import gradio as gr
 
-from kasdg.styles.library import style_names
 from kasdg.config import DECODING_RANGES, Decoding
 from kasdg.errors import KasdgError
 from kasdg.requests import make_request
+from kasdg.styles.library import style_names
 from kasdg.ui.conversation import Answered
 from kasdg.ui.studio import DEFAULT_CHECKPOINT, DEFAULT_STYLE, Studio
 from kasdg.ui.widgets import QUIET, Pickers, Updates, refusals

@@ -5,7 +5,7 @@ from typing import Any
 import gradio as gr
 
 from kasdg.errors import KasdgError
-from kasdg.styles.library import style_names, load_style, remove_style, user_style_names
+from kasdg.styles.library import load_style, remove_style, style_names, user_style_names
 from kasdg.ui import markup
 from kasdg.ui.new_style import NewStyle
 from kasdg.ui.studio import DEFAULT_STYLE, Studio
