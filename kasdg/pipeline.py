@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kasdg.corpus.text import words
 from kasdg.model.chat import ChatModel, StyleInput
 from kasdg.model.chat_format import SENTENCE_TOKENS
 from kasdg.model.critic import critic_features
@@ -22,7 +23,8 @@ from kasdg.resources import Resources
 from kasdg.styles.bank import Bank
 
 LEXICON_WEIGHT = 0.25
-RELEVANCE_WEIGHT = 2.0
+STOCK_OPENING_WEIGHT = 4.0
+RELEVANCE_WEIGHT = 4.5
 RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
 STYLE_WEIGHT = 1.0
 FAMILIAR = 0.5  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
@@ -53,14 +55,17 @@ class Knowledge:
     lexicon: Lexicon
     guard: Guard
     critic: Tensor
+    openings: dict[tuple[str, ...], float]
 
     def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
         return LEXICON_WEIGHT * self.lexicon.after(tokens, choices)
 
     def merit(self, draft: Draft) -> float:
-        """How much sense the critic sees in a draft, and how typical it is of the bank."""
+        """How much sense the critic sees in a draft, and how typical it is of the bank, stock openings aside."""
         features = critic_features(torch.stack(draft.states)[:, 1], draft.log_probabilities[: len(draft.tokens)])
-        return float(features @ self.critic) + STYLE_WEIGHT * self.lexicon.mean(draft.tokens)
+        stock = self.openings.get(tuple(words(draft.text)[:2]), 0.0)
+        style = STYLE_WEIGHT * self.lexicon.mean(draft.tokens) - STOCK_OPENING_WEIGHT * stock
+        return float(features @ self.critic) + style
 
 
 def answer(turn: Turn) -> list[Reply]:
@@ -87,6 +92,7 @@ def consult(turn: Turn, request: Request, query: Tensor) -> Knowledge:
         Lexicon(odds, turn.model.format.start),
         Guard(request.turns, lambda run: any(bank.contains(run) for bank in banks)),
         turn.model.style.critic.cpu(),
+        max(banks, key=banks.__getitem__).openings,
     )
 
 

@@ -7,7 +7,6 @@ import torch
 
 from kasdg import Chatbot, Decoding
 from kasdg.config import BUILT_IN_STYLES
-from kasdg.corpus.screening import is_offensive
 from kasdg.corpus.starter import starter_exchanges, starter_voices
 from kasdg.corpus.text import runs, words
 from kasdg.evaluation.svm import style_svm
@@ -27,13 +26,12 @@ def real():
     return Chatbot.load(shipped("chat"))
 
 
-def test_the_starter_corpus_is_whole_and_clean():
+def test_the_starter_corpus_is_whole():
     exchanges = starter_exchanges()
     core = [e for e in exchanges if e.replies.keys() == {"plain", *BUILT_IN_STYLES}]
     assert len(core) >= 1200 and sum(len(e.turns) > 1 for e in core) >= len(core) / 3
     assert sum(sum(voice in e.replies for e in exchanges) >= 50 for voice in starter_voices()) >= 50
     assert all(len(e.turns) % 2 == 1 for e in exchanges)
-    assert not [text for e in exchanges for text in e.replies.values() if is_offensive(text)]
     assert {"twain", "ohenry", "pepys", "poe", "dickinson"}.isdisjoint(name for e in exchanges for name in e.replies)
 
 

@@ -1,6 +1,7 @@
 """A bank: a style's sentences as one model sees them. It is all that the model learns of the style."""
 
 import random
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -52,6 +53,12 @@ class Bank:
         """The bank's part of a `Lexicon`."""
         counts = self._model.count(self._sample(_COUNTED_SENTENCES))
         return log_odds(counts, self._model.style.background.cpu().numpy())
+
+    @cached_property
+    def openings(self) -> dict[tuple[str, ...], float]:
+        """The share of the sentences that begin with each two words."""
+        sample = self._sample(_COUNTED_SENTENCES)
+        return {start: n / len(sample) for start, n in Counter(tuple(words(text)[:2]) for text in sample).items()}
 
     def contains(self, run: tuple[str, ...]) -> bool:
         """Whether a sentence has these `RECITAL_WORDS` words in a row."""
