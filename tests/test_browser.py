@@ -77,14 +77,14 @@ def test_a_chat_in_two_styles_with_its_plots(visit):
     expect(rows(page)).to_have_text(["the", "cat", "and", "the", "dog"])
     expect(page.locator("#heatmap .hm image")).to_be_visible()
     expect(page.locator("#gate .bars .point").first).to_be_attached()
-    expect(page.locator("#tsne .scatterlayer .point")).to_have_count(3 * 13)
+    expect(page.locator("#tsne .scatterlayer .point")).to_have_count(3 * 9)
     expect(page.locator("#sources li").filter(has_text="model-written")).to_have_count(20)
 
     pick(page, "Style", "arxiv")
     say(page, "naïve 😀")
     expect(page.locator("#chat .voice")).to_have_text(["holmes", "arxiv"])
     expect(rows(page)).to_have_text(["naïve", "😀"])
-    expect(page.locator("#tsne .scatterlayer .point")).to_have_count(3 * 14)
+    expect(page.locator("#tsne .scatterlayer .point")).to_have_count(3 * 10)
 
     page.locator("#chat .said").first.click()
     expect(rows(page)).to_have_count(5)

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_union
 from sklearn.svm import LinearSVC
 
-from kasdg.corpus.starter import starter_exchanges
+from kasdg.corpus.starter import starter_sentences_outside
 from kasdg.errors import KasdgError
 from kasdg.styles.library import load_style, style_version
 
@@ -56,7 +56,7 @@ def style_svm(style: str) -> StyleSvm:
 @lru_cache(maxsize=32)
 def _fitted(style: str, version: object) -> StyleSvm:
     own = load_style(style).texts
-    others = {text for exchange in starter_exchanges() for name, text in exchange.replies.items() if name != style}
+    others = set(starter_sentences_outside(style))
     rng = random.Random(0)
     positive, negative = (rng.sample(t, min(len(t), _MOST_TEXTS)) for t in (own, sorted(others.difference(own))))
     return StyleSvm(positive, negative)

@@ -13,16 +13,12 @@ from kasdg.styles.library import style_version
 
 MESSAGES = (
     "Good morning!",
-    "I can't sleep.",
-    "What should I cook tonight?",
     "My train is late again.",
     "I got the job!",
-    "Will it rain tomorrow?",
     "My dog ate my shoe.",
     "Can you recommend a book?",
     "I miss my family.",
     "How do I save money?",
-    "The printer is broken.",
     "We are going to the seaside.",
 )
 _SHORT = Decoding(temperature=0, candidates=1, max_tokens=10)
