@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from kasdg.config import Decoding
+from kasdg.distress import with_care
 from kasdg.model.hardware import Hardware, best_hardware
 from kasdg.pipeline import Turn
 from kasdg.progress import in_chunks
@@ -108,7 +109,7 @@ class Chatbot:
         answer = find_system(system).answer
         turn = Turn(requests, self.resources.model(self.checkpoint_for(requests[0])), self.resources, pause)
         with torch.inference_mode():
-            return answer(turn)
+            return [with_care(reply) for reply in answer(turn)]
 
     def checkpoint_for(self, request: Request) -> Path:
         """A style's own checkpoint has not learned the other half of a blend, so blends use the shipped one."""
