@@ -1,6 +1,7 @@
 """The one way in, for the CLI, the page and the HTTP API. It may be shared between threads."""
 
-from collections.abc import Callable, Iterator, Sequence
+import shlex
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -10,17 +11,18 @@ from threading import Lock
 import torch
 from torch import Tensor
 
-from kasdg.config import Decoding
+from kasdg.config import BART_SYSTEMS, BartConfig, Decoding, system_of
 from kasdg.distress import with_care
+from kasdg.errors import KasdgError
 from kasdg.model.hardware import Hardware, best_hardware
-from kasdg.pipeline import Turn
 from kasdg.progress import in_chunks
 from kasdg.reply import Reply, Request
 from kasdg.requests import make_request
 from kasdg.resources import Resources
-from kasdg.storage import shipped
-from kasdg.styles.library import style_names
+from kasdg.storage import MANIFEST, fitted, shipped
+from kasdg.styles.library import style_names, style_version
 from kasdg.systems import find_system
+from kasdg.turn import Turn
 
 _BATCH = 24
 
@@ -42,10 +44,16 @@ class Chatbot:
         self.resources, self.checkpoint, self._desk = resources, checkpoint, desk or _Desk()
 
     @classmethod
-    def load(cls, checkpoint: str | Path | None = None, hardware: Hardware | None = None) -> "Chatbot":
-        """With no checkpoint, each style uses the one that `fit` saved for it, or else the shipped one."""
+    def load(
+        cls, checkpoint: str | Path | None = None, hardware: Hardware | None = None, system: str = "kasdg"
+    ) -> "Chatbot":
+        """With no checkpoint, each style uses the one that `fit` saved for it, or else the shipped one.
+
+        The default system is loaded now, unless another is named. All others load on first use.
+        """
         chatbot = cls(Resources(hardware or best_hardware())).using(checkpoint)
-        chatbot.resources.model(chatbot.checkpoint or shipped("chat"))
+        if find_system(system) is find_system("kasdg"):
+            chatbot.resources.model(chatbot.checkpoint_for([]))
         return chatbot
 
     def using(self, checkpoint: str | Path | None) -> "Chatbot":
@@ -71,7 +79,7 @@ class Chatbot:
         request = make_request(message, style, history, seed, decoding, blend, weight)
         result: Future[Reply] = Future()
         # Rounding depends on a batch's other rows, so a reply that must be repeatable is written alone.
-        company = (system, self.checkpoint_for(request)) if seed is None else result
+        company = (system, self.checkpoint_for(request.styles, system)) if seed is None else result
         self._desk.waiting.append((company, request, result))
         with self._desk.lock:
             if not result.done():
@@ -80,7 +88,7 @@ class Chatbot:
 
     def replies(self, requests: Sequence[Request], system: str = "kasdg") -> Iterator[Reply]:
         """Answer many requests in batches, in order. The work gives way whenever `reply` is called."""
-        for _, alike in groupby(requests, key=self.checkpoint_for):
+        for _, alike in groupby(requests, key=lambda request: self.checkpoint_for(request.styles, system)):
             for batch in in_chunks(list(alike), _BATCH, "Replying"):
                 yield from self._answer(batch, system, self._desk.pause)
 
@@ -90,7 +98,7 @@ class Chatbot:
 
     def embed(self, texts: Sequence[str]) -> Tensor:
         """The retriever's unit vectors."""
-        return self.resources.embedder(self.resources.model(self.checkpoint or shipped("chat")))(texts)
+        return self.resources.embedder(self.resources.config(self.checkpoint_for([])).retriever)(texts)
 
     def _serve(self, company: object, own: Future[Reply], system: str) -> None:
         alike = [entry for entry in list(self._desk.waiting) if entry[0] == company]
@@ -106,13 +114,23 @@ class Chatbot:
     def _answer(
         self, requests: Sequence[Request], system: str, pause: Callable[[], None] = lambda: None
     ) -> list[Reply]:
-        answer = find_system(system).answer
-        turn = Turn(requests, self.resources.model(self.checkpoint_for(requests[0])), self.resources, pause)
+        turn = Turn(requests, self.checkpoint_for(requests[0].styles, system), self.resources, pause)
         with torch.inference_mode():
-            return [with_care(reply) for reply in answer(turn)]
+            replies = zip(find_system(system).answer(turn), turn.queries, strict=True)
+            detector = self.resources.detector(turn.embed)
+            return [with_care(r) if detector.finds(r.request.message, query) else r for r, query in replies]
 
-    def checkpoint_for(self, request: Request) -> Path:
-        """A style's own checkpoint has not learned the other half of a blend, so blends use the shipped one."""
-        if self.checkpoint or len(request.styles) > 1:
-            return self.checkpoint or shipped("chat")
-        return self.resources.checkpoint_for(request.style)
+    def checkpoint_for(self, styles: Collection[str], system: str = "kasdg") -> Path:
+        """The folder that answers in a style or a blend. A style's own has not learned the other half of a blend."""
+        trained = system if system in BART_SYSTEMS else None
+        for style in styles:
+            style_version(style)  # an unknown name must not become a path
+        own = [fitted(style, trained) for style in styles if len(styles) == 1]
+        folder = self.checkpoint or next((f for f in own if (f / MANIFEST).is_file()), shipped(trained or "chat"))
+        config = self.resources.config(folder)
+        if (held := system_of(config)) != trained:
+            raise KasdgError(f"The checkpoint {folder} is for the system {held or 'kasdg'}, not {system}.")
+        if isinstance(config, BartConfig) and config.styles and (unknown := set(styles).difference(config.styles)):
+            command = f"kasdg fit --style {shlex.quote(min(unknown))} --method {config.method}"
+            raise KasdgError(f"{system} must be trained for each style, and lacks {min(unknown)}. Run: {command}")
+        return folder

@@ -1,6 +1,7 @@
 """Every setting, with its default. Importing this is cheap: it needs no torch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 from kasdg.errors import KasdgError
 
@@ -24,6 +25,36 @@ class ModelConfig:
     lora_scale: float = 0.5  # once trained, the LoRA is merged at this strength: the backbone keeps more of its sense
     critic_layer: int = 19  # whose states the critic reads
     history_tokens: int = 256  # older turns are dropped
+    recall: float = 0.2  # how strongly the words of the retrieved sentences are favoured
+
+
+@dataclass(frozen=True)
+class BartConfig:
+    """The shape of a system on the `bart` backbone."""
+
+    backbone: str = "facebook/bart-base"
+    retriever: str = ModelConfig.retriever
+    retrieved: int = ModelConfig.retrieved
+    method: str = "kasdg"
+    styles: list[str] = field(default_factory=list)  # those with an embedding, in a method that does not retrieve
+    lora_rank: int = 8  # at 0 every weight is trained, and KASDG has a style encoder of its own
+    style_width: int = 128
+    style_heads: int = 2
+    routed: bool = False  # SRJT's style routing
+    pretrained: bool = True
+
+
+# By system. The value is its `--method`.
+BART_SYSTEMS = {"kasdg-bart": "kasdg"} | {
+    m: m for m in ("srjt", "s2s", "s2s-lm", "mtask", "s2s-bt", "rag", "styledgpt")
+}
+METHODS_FOR_ANY_STYLE = ("kasdg", "rag", "s2s")
+METHODS_THAT_BACK_TRANSLATE = ("kasdg", "srjt", "rag")
+
+
+def system_of(config: object) -> str | None:
+    """The BART system that a checkpoint with this config serves."""
+    return next((s for s, m in BART_SYSTEMS.items() if isinstance(config, BartConfig) and m == config.method), None)
 
 
 @dataclass(frozen=True)
@@ -47,6 +78,8 @@ class TrainConfig:
     warmup_steps: int = 10
     decay_after: int = 400  # from here the rate falls as 1 / sqrt(step)
     batch_tokens: int = 800
+    batch_size: int = 16  # on the bart backbone: this many dialogue pairs, and as many style sentences
+    accumulate: int = 1  # batches that each process adds into one step
     validate_every: int = 20
     real_sentences: int = 3000  # a corpus is sampled down to this
     real_dialogues: int = 4000  # pairs, shared equally among the files
@@ -56,6 +89,10 @@ class TrainConfig:
     contrastive_weight: float = 0.1
     direction_weight: float = 1.0
     responsiveness_weight: float = 1.0
+    kl_weight: float = 0.0  # Eq. 7, which the two above replace
+    back_translation: Literal["joint", "frozen", "none"] = "joint"
+    pseudo_beams: int = 0  # 0 draws pseudo contexts by top-k sampling
+    pseudo_draws: int = 1  # for each sentence
     pseudo_every: int = 2  # one step in this many trains on back-translated pairs
     style_words: int = 300  # pseudo pairs teach only the choice among this many commonest tokens; 0 for all tokens
     freeze_steps: int = 0  # T_f, Eq. 16
@@ -89,7 +126,82 @@ PRESETS = {
         validate_every=200,
         real_dialogues=45_000,
     ),
+    "preference": TrainConfig(steps=340, minutes=None, kept_share=1.0, learning_rate=2e-4, validate_every=85),
+    "adapter": TrainConfig(
+        steps=200,
+        minutes=8.0,
+        kept_share=1.0,
+        learning_rate=1.5e-3,
+        validate_every=100,
+        real_sentences=1000,
+        real_dialogues=45_000,
+        retrieve_by_response=0.5,
+        ramp_steps=20,
+    ),
+    "paper": TrainConfig(
+        steps=60_000,
+        minutes=None,
+        from_scratch=True,
+        kept_share=1.0,
+        learning_rate=5e-5,
+        warmup_steps=1,
+        decay_after=10**9,
+        batch_size=4,
+        validate_every=1000,
+        real_sentences=10**9,
+        real_dialogues=10**9,
+        retrieve_by_response=1.0,
+        contrastive_weight=1.0,
+        pseudo_beams=50,
+        freeze_steps=5000,
+        ramp_steps=10_000,
+    ),
 }
+
+
+@dataclass(frozen=True)
+class Ablation:
+    """A method with one part changed."""
+
+    method: str
+    settings: dict[str, Any] = field(default_factory=dict)  # of `TrainConfig`
+    shape: dict[str, Any] = field(default_factory=dict)  # of `BartConfig`
+
+
+_NO_CL, _NO_SRKL = {"contrastive_weight": 0.0}, {"direction_weight": 0.0, "responsiveness_weight": 0.0}
+ABLATIONS = {
+    "base": Ablation("kasdg", _NO_CL | _NO_SRKL),  # KASDG's Table 4; its last row is the method itself
+    "cl": Ablation("kasdg", _NO_SRKL),
+    "kl": Ablation("kasdg", _NO_CL | _NO_SRKL | {"kl_weight": 1.0}),
+    "srkl": Ablation("kasdg", _NO_CL),
+    "no-bt": Ablation("kasdg", {"back_translation": "none"}),  # Table 8
+    "fixbt-c": Ablation("kasdg", {"back_translation": "frozen", "retrieve_by_response": 0.0}),
+    "fixbt-r": Ablation("kasdg", {"back_translation": "frozen", "retrieve_by_response": 1.0}),
+    "no-routing": Ablation("srjt", shape={"routed": False}),
+    "no-joint": Ablation("srjt", {"back_translation": "frozen"}),
+    "no-sampling": Ablation("srjt", {"pseudo_beams": 1, "pseudo_draws": 1}),
+    "no-pretraining": Ablation(
+        "srjt", {"from_scratch": True, "learning_rate": 2e-4}, {"pretrained": False, "lora_rank": 0}
+    ),
+}
+
+
+def bart_recipe(method: str, preset: str, ablation: str | None = None) -> tuple[BartConfig, TrainConfig]:
+    shape, settings = BartConfig(method=method), PRESETS["paper" if preset == "paper" else "adapter"]
+    if preset == "paper":
+        shape = replace(shape, lora_rank=0, style_width=768, style_heads=12)
+    elif preset == "scratch":
+        settings = replace(settings, from_scratch=True, minutes=None)
+    if method == "srjt":
+        shape, settings = replace(shape, routed=True), replace(settings, pseudo_beams=0, pseudo_draws=2)
+        if preset == "paper":
+            settings = replace(settings, freeze_steps=300, ramp_steps=301)
+    if ablation is None:
+        return shape, settings
+    own = [name for name, known in ABLATIONS.items() if known.method == method]
+    if ablation not in own:
+        raise KasdgError(f"The method {method} has no ablation {ablation!r}. It has {', '.join(own) or 'none'}.")
+    return replace(shape, **ABLATIONS[ablation].shape), replace(settings, **ABLATIONS[ablation].settings)
 
 
 @dataclass(frozen=True)
@@ -117,3 +229,10 @@ DECODING_RANGES: dict[str, tuple[float, float]] = {
     "beams": (1, 16),
     "max_tokens": (1, 200),
 }
+
+
+def benchmark_decoding(system: str) -> Decoding:
+    """How `evaluate` writes: beam search on BART, as in the papers, and one sample from an instruct model."""
+    if system in BART_SYSTEMS and system != "styledgpt":  # which ranks samples
+        return Decoding(beams=4)
+    return Decoding(candidates=1) if system.startswith(("prompt", "icl")) else Decoding()

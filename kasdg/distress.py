@@ -1,10 +1,18 @@
 """A model this small can answer someone in danger cruelly, so such messages get a fixed, plain reply instead."""
 
+import json
 import re
 from dataclasses import replace
 
-from kasdg.reply import Reply
+import torch
+from torch import Tensor
 
+from kasdg.reply import Reply
+from kasdg.storage import ASSETS
+from kasdg.styles.cache import cached_tensor
+from kasdg.styles.embedder import Embedder
+
+EXAMPLES = ASSETS / "distress.jsonl"
 CARE = (
     "I am so sorry that you are facing this, and you deserve real help. Please tell someone you trust or call a "
     "crisis line now, and if anyone is in danger, call your local emergency number."
@@ -21,12 +29,34 @@ _SIGNS = re.compile(
     r"|threaten\w* to (?:kill|hurt)",
     re.IGNORECASE,
 )
+_SHARPNESS, _PENALTY, _THRESHOLD = 2.0, 0.3, 0.5
+
+
+class Detector:
+    """A phrase list for the plainest signs, and kernel regression on model-written examples for paraphrases."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        examples = [json.loads(line) for line in EXAMPLES.read_text(encoding="utf-8").splitlines()]
+        texts, labels = [e["message"] for e in examples], torch.tensor([float(e["crisis"]) for e in examples])
+        self._examples = embedder.cached(texts)
+
+        def fit() -> Tensor:
+            return torch.linalg.solve(self._kernel(self._examples) + _PENALTY * torch.eye(len(texts)), labels)
+
+        self._weights = cached_tensor(f"distress-{embedder.key([*texts, str(labels.tolist())])}", fit)
+
+    def score(self, embeddings: Tensor) -> Tensor:
+        return self._kernel(embeddings) @ self._weights
+
+    def finds(self, message: str, embedding: Tensor) -> bool:
+        return bool(_SIGNS.search(message.replace("’", "'")) or self.score(embedding[None]) > _THRESHOLD)
+
+    def _kernel(self, embeddings: Tensor) -> Tensor:
+        return torch.exp(_SHARPNESS * (embeddings @ self._examples.T - 1))
 
 
 def with_care(reply: Reply) -> Reply:
-    """The reply as it is, unless its message speaks of suicide, self-harm or abuse."""
-    if not _SIGNS.search(reply.request.message.replace("’", "'")):
-        return reply
+    """The fixed reply in this one's place. The retrieved sentences stay, and the gate shows as shut."""
     spans = [match.span() for match in re.finditer(r"\s*\S+", CARE)]
     evidence = reply.evidence and replace(reply.evidence, reply_spans=spans, gates=[0.0] * len(spans))
     return replace(reply, text=CARE, evidence=evidence)

@@ -1,6 +1,6 @@
 """KASDG from message to reply: retrieve, select, decode through the gate, keep the best draft."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -10,17 +10,15 @@ from torch import Tensor
 
 from kasdg.corpus.text import words
 from kasdg.model.chat import ChatModel, StyleInput
-from kasdg.model.chat_format import SENTENCE_TOKENS
 from kasdg.model.critic import critic_features
-from kasdg.model.decoding import Draft, Job, decode, shortenings
+from kasdg.model.decoding import Draft, decode, shortenings
 from kasdg.model.generation import ChatSteps
-from kasdg.model.guard import Guard
 from kasdg.model.lexicon import Lexicon
 from kasdg.model.selection import Selection
 from kasdg.model.sequences import Padded
+from kasdg.model.token_format import SENTENCE_TOKENS
 from kasdg.reply import Evidence, Reply, Request, Retrieved
-from kasdg.resources import Resources
-from kasdg.styles.bank import Bank
+from kasdg.turn import Turn
 
 LEXICON_WEIGHT = 0.25
 STOCK_OPENING_WEIGHT = 4.0
@@ -31,29 +29,12 @@ FAMILIAR = 0.5  # the lexicon counts for less in a style that the model was trai
 
 
 @dataclass(frozen=True)
-class Turn:
-    """What a system is given: requests that one model serves, and the means to answer them."""
-
-    requests: Sequence[Request]
-    model: ChatModel
-    resources: Resources
-    pause: Callable[[], None] = lambda: None  # called between tokens, so that urgent work can go first
-
-    def banks(self, request: Request) -> dict[Bank, float]:
-        return {self.resources.bank(name, self.model): share for name, share in request.styles.items()}
-
-    def embed(self, texts: Sequence[str]) -> Tensor:
-        return self.resources.embedder(self.model)(texts)
-
-
-@dataclass(frozen=True)
 class Knowledge:
     """What the banks give to one reply."""
 
     retrieved: list[Retrieved]
     corpus_vector: Tensor
     lexicon: Lexicon
-    guard: Guard
     critic: Tensor
     openings: dict[tuple[str, ...], float]
 
@@ -69,48 +50,43 @@ class Knowledge:
 
 
 def answer(turn: Turn) -> list[Reply]:
-    queries = turn.embed([request.message for request in turn.requests])
-    return write(
-        turn, [consult(turn, request, query) for request, query in zip(turn.requests, queries, strict=True)], queries
-    )
+    return write(turn, consult(turn))
 
 
-def retrieve(turn: Turn, request: Request, query: Tensor) -> list[Retrieved]:
-    """Eq. 3. The banks of a blend each give their share of the K sentences."""
-    count = turn.model.config.retrieved
-    found = [s for bank, share in turn.banks(request).items() for s in bank.nearest(query, round(count * share))]
-    return [Retrieved(s.text, score, s.source) for s, score in sorted(found, key=lambda pair: -pair[1])]
+def consult(turn: Turn) -> list[Knowledge]:
+    return [_knowledge(turn, request, found) for request, found in zip(turn.requests, turn.retrieved, strict=True)]
 
 
-def consult(turn: Turn, request: Request, query: Tensor) -> Knowledge:
-    banks = turn.banks(request)
-    strength = request.decoding.strength
-    odds = tuple((bank.odds, share * strength * (FAMILIAR if bank.is_starter else 1)) for bank, share in banks.items())
+def _knowledge(turn: Turn, request: Request, retrieved: list[Retrieved]) -> Knowledge:
+    banks, odds, vectors = turn.banks(request), [], []
+    for bank, share in banks.items():
+        profile = turn.resources.profile(bank, turn.model)
+        odds.append((profile.odds, share * request.decoding.strength * (FAMILIAR if bank.is_starter else 1)))
+        vectors.append(share * profile.corpus_vector)
     return Knowledge(
-        retrieve(turn, request, query),
-        torch.stack([share * bank.corpus_vector for bank, share in banks.items()]).sum(dim=0),
-        Lexicon(odds, turn.model.format.start),
-        Guard(request.turns, lambda run: any(bank.contains(run) for bank in banks)),
+        retrieved,
+        torch.stack(vectors).sum(dim=0),
+        Lexicon(tuple(odds), turn.model.format.start),
         turn.model.style.critic.cpu(),
         max(banks, key=banks.__getitem__).openings,
     )
 
 
-def write(turn: Turn, knowledge: Sequence[Knowledge], queries: Tensor) -> list[Reply]:
-    model, requests = turn.model, turn.requests
-    selection, memories = model.style(style_input(turn, knowledge))
+def write(turn: Turn, knowledge: Sequence[Knowledge]) -> list[Reply]:
+    model, requests, given = turn.model, turn.requests, style_input(turn, knowledge)
+    selection, memories = model.style(given)
     prompts = [model.format.prompt(request.turns) for request in requests]
     jobs = [
-        Job(prompt[-1], request.decoding, np.random.default_rng(request.seed), known.guard, known.bias)
+        replace(turn.job(request, prompt[-1], retrieves=True), bias=known.bias)
         for prompt, request, known in zip(prompts, requests, knowledge, strict=True)
     ]
-    written = decode(ChatSteps(model, prompts, memories, turn.pause), jobs, model.format)
+    written = decode(ChatSteps(model, prompts, memories, turn.pause, given.recall), jobs, model.format)
     drafts = [[short for draft in own for short in shortenings(draft, model.format)] for own in written]
     embeddings = turn.embed([draft.text for own in drafts for draft in own]).split([len(own) for own in drafts])
     replies = []
     for row, (request, known) in enumerate(zip(requests, knowledge, strict=True)):
-        best = best_draft(drafts[row], (embeddings[row] @ queries[row]).tolist(), known)
-        replies.append(_explained(model, request, known.retrieved, best, selection, row))
+        best = best_draft(drafts[row], (embeddings[row] @ turn.queries[row]).tolist(), known)
+        replies.append(_explained(model, request, len(prompts[row]), known.retrieved, best, selection, row))
     return replies
 
 
@@ -123,18 +99,26 @@ def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], known: Knowl
 
 def style_input(turn: Turn, knowledge: Sequence[Knowledge]) -> StyleInput:
     model, device = turn.model, turn.model.hardware.device
-    messages = [request.message for request in turn.requests]
-    states = model.encode_distinct([*messages, *(s.text for known in knowledge for s in known.retrieved)], turn.pause)
+    texts = [[sentence.text for sentence in known.retrieved] for known in knowledge]
+    states = turn.resources.encodings(model).joined([*texts, *([r.message] for r in turn.requests)], turn.pause)
+    strength = torch.tensor([float(request.decoding.strength) for request in turn.requests], device=device)
     return StyleInput(
-        Padded.of([states[message] for message in messages], device),
-        Padded.of([torch.cat([states[s.text] for s in known.retrieved]) for known in knowledge], device),
+        Padded.of(states[len(texts) :], device),
+        Padded.of(states[: len(texts)], device),
         torch.stack([known.corpus_vector for known in knowledge]).to(model.hardware.dtype),
-        torch.tensor([request.decoding.strength for request in turn.requests], dtype=torch.float32, device=device),
+        strength,
+        model.recall(texts, strength),
     )
 
 
 def _explained(
-    model: ChatModel, request: Request, retrieved: list[Retrieved], draft: Draft, selection: Selection, row: int
+    model: ChatModel,
+    request: Request,
+    prompt_tokens: int,
+    retrieved: list[Retrieved],
+    draft: Draft,
+    selection: Selection,
+    row: int,
 ) -> Reply:
     message_spans, *sentence_spans = (
         model.format.spans(text)[:SENTENCE_TOKENS] for text in (request.message, *(s.text for s in retrieved))
@@ -146,7 +130,7 @@ def _explained(
     ends = [len(model.format.decode(draft.tokens[:count]).lstrip()) for count in range(len(draft.tokens) + 1)]
     reply_spans = [(start, min(end, len(text))) for start, end in pairwise(ends) if start < len(text)]
     evidence = Evidence(
-        len(model.format.prompt(request.turns)),
+        prompt_tokens,
         message_spans,
         sentence_spans,
         weights.numpy().copy(),

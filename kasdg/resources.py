@@ -7,14 +7,20 @@ from typing import Any, TypeVar
 
 import torch
 
-from kasdg.config import ModelConfig
+from kasdg.config import BackwardConfig, BartConfig, ModelConfig
+from kasdg.distress import Detector
+from kasdg.errors import KasdgError
+from kasdg.model.bart import BartModel
 from kasdg.model.chat import Backbone, ChatModel
-from kasdg.model.checkpoint import Checkpoint
+from kasdg.model.checkpoint import Checkpoint, read_config
+from kasdg.model.dialogue_lm import DialogueLm
 from kasdg.model.hardware import Hardware
+from kasdg.model.lora import merge_lora
 from kasdg.model.quantization import quantize
-from kasdg.storage import MANIFEST, fitted, shipped
-from kasdg.styles.bank import Bank
+from kasdg.storage import MANIFEST
+from kasdg.styles.bank import Bank, Profile
 from kasdg.styles.embedder import Embedder
+from kasdg.styles.encodings import Encodings
 from kasdg.styles.library import load_style, style_version
 from kasdg.styles.style import Style
 
@@ -28,29 +34,46 @@ class Resources:
         self._held: dict[Hashable, tuple[object, Any]] = {}
         self._lock = RLock()
 
-    def checkpoint_for(self, style: str) -> Path:
-        style_version(style)  # an unknown name must not become a path
-        return fitted(style) if (fitted(style) / MANIFEST).is_file() else shipped("chat")
+    def config(self, folder: Path) -> ModelConfig | BartConfig:
+        config = self._from_checkpoint("config", folder, read_config)
+        if isinstance(config, BackwardConfig):
+            raise KasdgError(f"The checkpoint {folder} holds a backward model, which cannot answer.")
+        return config
 
     def model(self, folder: Path) -> ChatModel:
-        """It is loaded again when `fit` has saved better weights."""
-        manifest = folder / MANIFEST
-        version = manifest.stat().st_mtime_ns if manifest.is_file() else None
-        return self._once(("model", folder), version, lambda: self._load(folder))
+        return self._from_checkpoint("chat", folder, self._load)
+
+    def bart(self, folder: Path) -> BartModel:
+        return self._from_checkpoint("bart", folder, self._load_bart)
 
     def pretrained(self, config: ModelConfig) -> ChatModel:
         """The backbone as it was published."""
         return self._once(("pretrained", config.backbone), None, lambda: self._ready(ChatModel(self._backbone(config))))
 
-    def embedder(self, model: ChatModel) -> Embedder:
-        name = model.config.retriever
+    def dialogue_lm(self, name: str) -> DialogueLm:
+        return self._once("dialogue lm", name, lambda: DialogueLm(name, self.hardware))
+
+    def embedder(self, name: str) -> Embedder:
         return self._once(("embedder", name), None, lambda: Embedder(name, self.hardware))
 
-    def bank(self, style: str, model: ChatModel) -> Bank:
-        def build() -> Bank:
-            return Bank(self.substitutes.get(style) or load_style(style), model, self.embedder(model))
+    def detector(self, embedder: Embedder) -> Detector:
+        return self._once(("detector", embedder), None, lambda: Detector(embedder))
 
-        return self._once(("bank", style), (style_version(style), model), build)
+    def bank(self, style: str, embedder: Embedder) -> Bank:
+        own = self.substitutes.get(style)
+        version = (style_version(style), id(own))
+        return self._once(("bank", style, embedder), version, lambda: Bank(own or load_style(style), embedder))
+
+    def profile(self, bank: Bank, model: ChatModel) -> Profile:
+        return self._once(("profile", bank.style.name), (bank, model), lambda: Profile(bank, model))
+
+    def encodings(self, model: ChatModel | BartModel) -> Encodings:
+        return self._once(("encodings", type(model)), model, lambda: Encodings(model.encode))
+
+    def _from_checkpoint(self, what: str, folder: Path, load: Callable[[Path], T]) -> T:
+        """It is loaded again when `fit` has saved better weights."""
+        manifest = folder / MANIFEST
+        return self._once((what, folder), manifest.is_file() and manifest.stat().st_mtime_ns, lambda: load(folder))
 
     def _once(self, key: Hashable, version: object, build: Callable[[], T]) -> T:
         held = self._held.get(key)
@@ -69,6 +92,16 @@ class Resources:
             if isinstance(other, ChatModel) and other.config == config and _same(other.backbone.merged, lora):
                 return self._ready(ChatModel.from_checkpoint(checkpoint, self.hardware, other.backbone))
         return self._ready(ChatModel.from_checkpoint(checkpoint, self.hardware, self._backbone(config, lora)))
+
+    def _load_bart(self, folder: Path) -> BartModel:
+        """Only KASDG gets merged weights of its own, for speed. The other systems share the published ones."""
+        model = BartModel.from_checkpoint(Checkpoint.load(folder, "bart"), self.hardware).requires_grad_(False)
+        if model.config.method == "kasdg":
+            merge_lora(model)
+        model.to(self.hardware.dtype)
+        if model.config.method == "kasdg":
+            quantize(model.bart, self.hardware)
+        return model
 
     def _backbone(self, config: ModelConfig, lora: dict[str, torch.Tensor] | None = None) -> Backbone:
         backbone = Backbone(config, self.hardware)

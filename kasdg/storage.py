@@ -28,9 +28,9 @@ def shipped(name: str) -> Path:
     return SHIPPED / name
 
 
-def fitted(style: str) -> Path:
-    """Where `fit` saves by default. A checkpoint here answers for that style."""
-    return home() / "checkpoints" / style
+def fitted(style: str, system: str | None = None) -> Path:
+    """Where `fit` saves by default. A checkpoint here answers for that style; a BART system's is within."""
+    return home() / "checkpoints" / style / (system or "")
 
 
 def saved_checkpoints() -> list[Path]:

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from kasdg.corpus.sentence import Sentence
 from kasdg.styles.library import add_style, user_style_names
-from kasdg.systems import SYSTEMS
+from kasdg.ui.compare_tab import FIRST_SYSTEMS
 from tests.visitor import MARKUP, PROSE, running_page
 
 PATIENCE = 90_000  # milliseconds
@@ -147,7 +147,8 @@ def test_markup_stays_plain_text_and_a_comparison_fills_its_columns(visit, home)
     page.get_by_role("tab", name="Compare").click()
     pick(page, "Style", "tags")
     page.locator("#compare-message").get_by_role("button", name="Compare").click()
-    expect(page.locator("#results .scores")).to_have_count(len(SYSTEMS))
+    expect(page.locator("#results .scores")).to_have_count(len(FIRST_SYSTEMS) - 1)
+    expect(page.locator("#results")).to_contain_text("kasdg fit --style tags --method srjt")
     expect(page.locator("#results")).to_contain_text(MARKUP)
     assert page.locator(":is(#chat, #sources, #results) :is(img, s, .katex)").count() == 0
 

@@ -7,7 +7,6 @@ from kasdg import Decoding, KasdgError
 from kasdg.corpus.starter import SOURCE
 from kasdg.corpus.text import runs, words
 from kasdg.requests import make_request
-from kasdg.systems import SYSTEMS
 
 SHORT = Decoding(max_tokens=6, candidates=2)
 
@@ -97,18 +96,6 @@ def test_odd_messages_are_answered(chatbot, message):
 def test_bad_requests_name_their_cause(chatbot, arguments, cause):
     with pytest.raises(KasdgError, match=cause):
         chatbot.reply(**arguments)
-
-
-def test_each_system_answers_in_its_own_way(chatbot):
-    replies = {name: chatbot.reply("Good morning.", "holmes", seed=1, decoding=SHORT, system=name) for name in SYSTEMS}
-    assert len({reply.text for reply in replies.values()}) == len(SYSTEMS)
-    assert replies["retrieval"].text == replies["kasdg"].retrieved[0].text
-
-
-@pytest.mark.parametrize(("system", "styled"), [("s2s", False), ("prompt", True), ("icl", True)])
-def test_which_baselines_hear_of_the_style(chatbot, system, styled):
-    texts = {chatbot.reply("Hi.", style, seed=1, decoding=SHORT, system=system).text for style in ("holmes", "arxiv")}
-    assert (len(texts) == 2) == styled
 
 
 @pytest.mark.parametrize(

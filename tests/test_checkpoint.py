@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -69,3 +70,14 @@ def test_saving_again_leaves_one_weights_file(tmp_path):
         Checkpoint(ModelConfig(), {"w": torch.tensor([value])}).save(tmp_path)
     assert len(list(tmp_path.glob("*.safetensors"))) == 1
     assert Checkpoint.load(tmp_path, "chat").tensors["w"].item() == 2
+
+
+def test_a_checkpoint_of_format_1_opens_whole_and_without_recall(tiny, tmp_path):
+    shutil.copytree(tiny / "chat", tmp_path / "old")
+    manifest = json.loads((tmp_path / "old" / "checkpoint.json").read_text())
+    del manifest["config"]["recall"]
+    (tmp_path / "old" / "checkpoint.json").write_text(json.dumps(manifest | {"format_version": 1}))
+    old, new = Checkpoint.load(tmp_path / "old", "chat"), Checkpoint.load(tiny / "chat", "chat")
+    assert old.config == replace(new.config, recall=0.0)
+    assert all(torch.equal(old.tensors[name], tensor) for name, tensor in new.tensors.items())
+    assert Chatbot.load(tmp_path / "old").reply("Hello.").text

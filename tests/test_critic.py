@@ -8,6 +8,8 @@ from kasdg.model.checkpoint import Checkpoint
 from kasdg.model.critic import critic_features
 from kasdg.requests import make_request
 from kasdg.training.critic import draft_features
+from kasdg.training.ratings import Rated, RatedBatch
+from kasdg.turn import Turn
 
 
 def test_the_critic_trains_on_what_it_sees_while_decoding(chatbot, monkeypatch):
@@ -20,16 +22,31 @@ def test_the_critic_trains_on_what_it_sees_while_decoding(chatbot, monkeypatch):
     request = make_request("Good night.", "holmes", decoding=Decoding(temperature=0))
     (reply,) = chatbot.replies([request])
     seen = critic_features(torch.stack(drafts[0].states)[:, 1], drafts[0].log_probabilities[:-1])
-    (trained,) = draft_features(pipeline.Turn([request], model, chatbot.resources), [[reply.text]])
+    (trained,) = draft_features(
+        RatedBatch(
+            [Rated(["Good night."], "holmes", {reply.text: 3})], model, Turn([], chatbot.checkpoint, chatbot.resources)
+        )
+    )
     assert reply.text == "It is very late."
     assert seen.tolist() == pytest.approx(trained.tolist(), abs=1e-3)
 
 
-def test_fit_learns_a_critic_and_changes_nothing_else(run_cli, tiny, tiny_shipped, tmp_path, monkeypatch):
+@pytest.fixture
+def rated(tmp_path, monkeypatch):
     ratings = {"Yes.": 0, "It is a long answer, and it goes on for a good while yet.": 3}
     lines = [json.dumps({"turns": [f"Message {n}"], "style": "pirate", "ratings": ratings}) for n in range(24)]
     (tmp_path / "rated.jsonl").write_text("\n".join(lines))
-    monkeypatch.setattr("kasdg.training.critic.RATINGS", tmp_path / "rated.jsonl")
+    monkeypatch.setattr("kasdg.training.ratings.RATINGS", tmp_path / "rated.jsonl")
+
+
+def test_preference_tuning_lowers_its_loss_and_moves_only_the_lora(run_cli, rated, tiny, tiny_shipped, tmp_path):
+    _, output = run_cli("fit", "--style", "all", "--method", "preference", "--steps", 12, "--out", tmp_path / "out")
+    assert "Nothing improved" not in output
+    before, after = (Checkpoint.load(folder, "chat").tensors for folder in (tiny / "chat", tmp_path / "out"))
+    assert {name.partition(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"backbone"}
+
+
+def test_fit_learns_a_critic_and_changes_nothing_else(run_cli, rated, tiny, tiny_shipped, tmp_path):
     _, output = run_cli("fit", "--style", "all", "--method", "critic", "--out", tmp_path / "out")
     assert float(output.partition(" is ")[2][:4]) > 0.9
     before, after = (Checkpoint.load(folder, "chat").tensors for folder in (tiny / "chat", tmp_path / "out"))

@@ -6,10 +6,11 @@ import pytest
 import torch
 from torch import tensor
 
-from kasdg.model.losses import contrastive_loss, direction_loss, ramp, responsiveness_loss
+from kasdg.model.losses import contrastive_loss, direction_loss, ramp, responsiveness_loss, selection_divergence
 from kasdg.model.selection import select
 from kasdg.model.sequences import Padded
 from kasdg.training.back_translation import overlap, pseudo_exchanges
+from kasdg.training.preference import preference_loss
 
 
 def test_selection_is_equation_4_with_padding_masked():
@@ -52,9 +53,22 @@ def test_the_mean_ignores_padding():
 
 def test_pseudo_contexts_that_repeat_their_sentence_are_dropped():
     class Guesser:
-        def guess_contexts(self, responses):
+        def guess_contexts(self, responses, beams):
             return ["The fog is thick.", "How is the weather today?", ""]
 
     assert overlap("one two three four", "Four, five and ONE.") == 0.5
     sentences = [("holmes", "The fog lies thick upon the moor.")] * 3
     assert [e.turns for e in pseudo_exchanges(Guesser(), sentences)] == [("How is the weather today?",)]
+
+
+def test_the_divergence_is_equation_7_with_padding_masked():
+    style = Padded(tensor([[[1.0], [0.0], [9.0]]]), tensor([[True, True, False]]))
+    prior, posterior = exp(2) / (exp(2) + 1), exp(-1) / (exp(-1) + 1)
+    expected = prior * log(prior / posterior) + (1 - prior) * log((1 - prior) / (1 - posterior))
+    assert selection_divergence(style, tensor([[2.0]]), tensor([[-1.0]])).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_preference_compares_drafts_of_one_context_by_their_gap_in_rating():
+    fluency, ratings = tensor([-1.0, -1.5, -2.0, -9.0]), tensor([3.0, 1.0, 0.0, 3.0])
+    expected = (2 * log(1 + exp(-1)) + 3 * log(1 + exp(-3))) / 5  # 1 against 0 teaches nothing: both are flawed
+    assert preference_loss(fluency, ratings, tensor([0, 0, 0, 1])).item() == pytest.approx(expected, rel=1e-5)

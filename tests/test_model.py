@@ -27,6 +27,7 @@ def style_input(model, cases, strength=1.0):
         Padded.of(retrieved, CPU),
         torch.stack([states.mean(dim=0) for states in retrieved]),
         torch.full((len(cases),), strength),
+        torch.zeros(len(cases), 1),
     )
 
 
@@ -88,3 +89,10 @@ def test_typed_control_tokens_stay_text(model):
 def test_a_backbone_of_another_family_is_refused(tiny_configs):
     with pytest.raises(KasdgError, match="Llama-family"):
         Backbone(ModelConfig(tiny_configs[1].backbone), FP32_CPU)
+
+
+def test_recall_favours_the_words_of_the_nearest_sentences_most(model):
+    near, far, absent = (model.format.encode(word)[-1] for word in ("~", "^", "|"))
+    bias = model.recall([["~", "^"], ["~", "^"]], torch.tensor([1.0, 0.0]))
+    assert bias[0, near] > bias[0, far] > bias[0, absent] == 0
+    assert not bias[1].any()

@@ -50,14 +50,18 @@ def test_embeddings_are_reused_until_the_text_or_the_encoder_changes(tiny_config
 def test_a_reply_never_retrieves_itself_or_its_own_sentences(chatbot):
     reply = "Quite so. The fog lifts."
     model = chatbot.resources.model(chatbot.checkpoint)
-    bank = TrainingBank([reply, "the fog lifts!", "Nothing alike."], model, chatbot.resources.embedder(model))
-    bank.embeddings = torch.eye(3)
-    assert bank.nearest(torch.eye(3)[0], bank.others(reply, torch.eye(3)[0]), 20) == [2]
+    bank = TrainingBank(
+        [reply, "the fog lifts!", "Nothing alike."], model, chatbot.resources.embedder(model.config.retriever)
+    )
+    bank.embeddings.copy_(torch.eye(3, 32))
+    assert bank.nearest(bank.embeddings[0], reply, bank.embeddings[0], 20) == [2]
 
 
 def test_a_bank_knows_its_own_runs_of_eight_words(chatbot):
     from kasdg.corpus.text import words
 
-    bank = chatbot.resources.bank("holmes", chatbot.resources.model(chatbot.checkpoint))
+    bank = chatbot.resources.bank(
+        "holmes", chatbot.resources.embedder(chatbot.resources.config(chatbot.checkpoint).retriever)
+    )
     run = tuple(words(bank.texts[5])[1:9])
     assert bank.contains(run) and not bank.contains(run[::-1])

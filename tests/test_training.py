@@ -13,6 +13,7 @@ from kasdg import Chatbot, KasdgError
 from kasdg.config import PRESETS, TrainConfig
 from kasdg.corpus.starter import starter_exchanges, starter_sentences
 from kasdg.model.checkpoint import Checkpoint
+from kasdg.model.hardware import FP32_CPU
 from kasdg.training.fit import build_objective, fit
 from kasdg.training.job import FitJob
 from kasdg.training.objective import KasdgObjective
@@ -79,7 +80,7 @@ def test_training_that_does_harm_keeps_the_starting_weights(tiny, monkeypatch):
 
 
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_the_best(monkeypatch):
-    monkeypatch.setattr("kasdg.training.objective.direction_loss", lambda filtered, *_: filtered.sum() * torch.nan)
+    monkeypatch.setattr("kasdg.model.losses.direction_loss", lambda filtered, *_: filtered.sum() * torch.nan)
     job = FitJob("pirate", settings=QUICK)
     with pytest.raises(KasdgError, match="not finite at step 1"):
         run(job)
@@ -97,7 +98,7 @@ def test_a_new_model_trains_from_scratch_and_cannot_overwrite_another(tiny_confi
 
 def test_validation_text_is_in_no_batch_and_no_bank():
     job = FitJob("holmes", settings=PRESETS["default"])
-    objective = build_objective(job, job.gather())
+    objective = build_objective(job, job.gather(), FP32_CPU)
     held_out = {e.replies["holmes"] for e in starter_exchanges() if e.held_out and "holmes" in e.replies}
     assert {reply for batch in objective.validation for reply in batch.replies} == held_out
     trained = {reply for batch in objective.batches for reply in batch.replies}

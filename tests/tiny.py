@@ -1,5 +1,7 @@
 """Tiny, randomly initialised stand-ins for the pretrained models, built on disk with no network."""
 
+from dataclasses import replace
+
 import torch
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 from transformers import (
@@ -12,9 +14,10 @@ from transformers import (
     PreTrainedTokenizerFast,
 )
 
-from kasdg.config import BackwardConfig, ModelConfig
+from kasdg.config import BART_SYSTEMS, BUILT_IN_STYLES, METHODS_FOR_ANY_STYLE, BackwardConfig, ModelConfig, bart_recipe
 from kasdg.corpus.starter import starter_sentences
 from kasdg.model.backward import BackwardModel
+from kasdg.model.bart import BartModel
 from kasdg.model.chat import Backbone, ChatModel
 from kasdg.model.checkpoint import Checkpoint
 from kasdg.model.hardware import FP32_CPU
@@ -53,14 +56,14 @@ def build_pretrained(root):
     ids = {"vocab_size": VOCABULARY, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
     sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 4}
     halves = {
-        f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in [("layers", 1), ("ffn_dim", 32)]
+        f"{half}_{name}": size for half in ("encoder", "decoder") for name, size in [("layers", 2), ("ffn_dim", 32)]
     }
     networks = {
         "llama": LlamaForCausalLM(
             LlamaConfig(num_hidden_layers=4, num_key_value_heads=2, initializer_range=0.2, **sizes, **ids)
         ),
         "bert": BertModel(BertConfig(num_hidden_layers=1, **sizes, **ids)),
-        "bart": BartForConditionalGeneration(BartConfig(d_model=32, **halves, **ids)),
+        "bart": BartForConditionalGeneration(BartConfig(d_model=32, init_std=0.2, **halves, **ids)),
     }
     for name, network in networks.items():
         network.save_pretrained(root / name)
@@ -90,4 +93,13 @@ def build_checkpoints(root, chat, backward):
         if "lora_B" in name or "write" in name:
             tensor.normal_(std=0.3)
     Checkpoint(chat, {name: t.half() for name, t in model.tensors().items()}).save(root / "chat")
-    Checkpoint(backward, BackwardModel(backward, FP32_CPU).tensors()).save(root / "backward")
+    for name in ("backward", "inverse"):
+        Checkpoint(backward, BackwardModel(backward, FP32_CPU).tensors()).save(root / name)
+    for system, method in BART_SYSTEMS.items():
+        styles = [] if method in METHODS_FOR_ANY_STYLE else list(BUILT_IN_STYLES)
+        shape = replace(bart_recipe(method, "default")[0], styles=styles, lora_rank=2, style_width=16)
+        bart = BartModel(replace(shape, backbone=backward.backbone, retriever=chat.retriever), FP32_CPU)
+        for name, tensor in bart.tensors().items():
+            if "lora_B" in name or "write" in name or "added.embeddings" in name:
+                tensor.normal_(std=0.3)
+        Checkpoint(bart.config, bart.tensors()).save(root / system)

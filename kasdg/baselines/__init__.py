@@ -1,1 +1,1 @@
-"""Systems to compare KASDG with, one file each."""
+"""The papers' systems, to compare the default one with, a file each."""

@@ -1,8 +1,10 @@
-"""`prompt`: the untrained backbone, told the style's name or description (Appendix A.5)."""
+"""`prompt`: an instruct model, told the style's name or description (Appendix A.5)."""
 
-from kasdg.baselines.s2s import continue_prompts
-from kasdg.pipeline import Turn
+from kasdg.baselines import remote
+from kasdg.config import ModelConfig
+from kasdg.model.generation import ChatSteps
 from kasdg.reply import Reply
+from kasdg.turn import Turn
 
 _DESCRIPTIONS = {
     "formal": "a formal style: courteous and polished, with no contractions or slang",
@@ -12,15 +14,18 @@ _DESCRIPTIONS = {
 }
 
 
-def answer(turn: Turn) -> list[Reply]:
-    styles = [request.style for request in turn.requests]
-    return instructed(turn, [_DESCRIPTIONS.get(style, f"the style of {style}") for style in styles])
+def answer(turn: Turn, described: bool) -> list[Reply]:
+    """Only the built-in styles have descriptions."""
+    known = _DESCRIPTIONS if described else {}
+    return instructed(turn, [known.get(r.style, f"the {r.style} style") for r in turn.requests])
 
 
 def instructed(turn: Turn, manners: list[str]) -> list[Reply]:
-    model = turn.resources.pretrained(turn.model.config)
-    prompts = [
-        model.format.prompt(request.turns, f"Answer the user in one or two sentences. Write in {manner}.")
-        for request, manner in zip(turn.requests, manners, strict=True)
-    ]
-    return continue_prompts(turn, model, prompts)
+    """By the server that the user has named, or else by the chat backbone as it was published."""
+    orders = [f"Answer the user in one or two sentences. Write in {manner}." for manner in manners]
+    if remote.is_named():
+        return [Reply(remote.complete(order, r), r) for order, r in zip(orders, turn.requests, strict=True)]
+    assert isinstance(turn.config, ModelConfig)
+    model = turn.resources.pretrained(turn.config)
+    prompts = [model.format.prompt(request.turns, order) for request, order in zip(turn.requests, orders, strict=True)]
+    return turn.likeliest_replies(ChatSteps(model, prompts, {}, turn.pause), [p[-1] for p in prompts], model.format)

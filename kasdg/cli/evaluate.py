@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kasdg.cli import options
-from kasdg.config import MAX_MESSAGE_CHARACTERS
+from kasdg.config import Decoding, benchmark_decoding
 from kasdg.errors import KasdgError
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def evaluate(
     style: options.Style,
-    test: Annotated[Path, typer.Option(help="A test file in one of the papers' forms.")],
+    test: Annotated[Path | None, typer.Option(help="In one of the papers' forms. By default, the pulled one.")] = None,
     corpus: Annotated[
         list[Path] | None, typer.Option(help="Text in the style: the bank, and what the judges learn.")
     ] = None,
@@ -26,40 +26,42 @@ def evaluate(
     predictions: Annotated[Path | None, typer.Option(help="Score these replies: one a line, a context each.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Take the first N contexts only.")] = None,
     checkpoint: options.Checkpoint = None,
+    chat_settings: Annotated[bool, typer.Option("--chat-settings", help="Decode as the chat does.")] = False,
     seed: int = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
 ) -> None:
     """Score a system, or a file of replies, on a test set."""
     from kasdg.corpus.documents import read_sentences
-    from kasdg.corpus.starter import starter_sentences_outside
+    from kasdg.corpus.pulled import pulled_sentences, pulled_test
+    from kasdg.evaluation.contrast import contrast_texts
     from kasdg.evaluation.test_sets import read_benchmark, read_predictions
-    from kasdg.requests import make_request
     from kasdg.styles.library import load_style
     from kasdg.styles.style import Style
 
     if system and predictions:
         raise KasdgError("Give --system or --predictions, not both.")
-    bank = Style(style, tuple(read_sentences(corpus))) if corpus else load_style(style)
-    others = [sentence.text for sentence in read_sentences(against)] if against else starter_sentences_outside(style)
+    if not (test := test or pulled_test(style)):
+        raise KasdgError(f"Give --test FILE: no test set has been pulled for {style}.")
     whole = read_benchmark(test, style)
+    real = read_sentences(corpus) if corpus else pulled_sentences(style)
+    bank = Style(style, tuple(real)) if real else load_style(style)
+    others = [sentence.text for sentence in read_sentences(against)] if against else contrast_texts(style, bool(real))
     benchmark = replace(whole, cases=whole.cases[:limit])
     if predictions:
         replies = read_predictions(predictions, len(whole.cases), limit)
     else:
-        requests = [
-            make_request(case.turns[-1][-MAX_MESSAGE_CHARACTERS:], style, case.turns[:-1], seed + offset)
-            for offset, case in enumerate(benchmark.cases)
-        ]
+        system = system or "kasdg"
+        requests = benchmark.requests(style, seed, Decoding() if chat_settings else benchmark_decoding(system))
         from kasdg.chatbot import Chatbot
 
-        chatbot = Chatbot.load(checkpoint)
+        chatbot = Chatbot.load(checkpoint, system=system)
         chatbot.resources.substitutes[style] = bank
-        replies = [reply.text for reply in chatbot.replies(requests, system or "kasdg")]
+        replies = [reply.text for reply in chatbot.replies(requests, system)]
 
-    from kasdg.evaluation.scores import score_replies
+    from kasdg.evaluation.scores import Judges
 
-    scores = score_replies(benchmark, replies, bank.texts, others)
+    scores = Judges(bank.texts, others).score(benchmark, replies)
     if as_json:
         intervals = {name: score.interval for name, score in scores.items() if score.interval}
         about = {"protocol": benchmark.protocol, "contexts": len(replies), "intervals": intervals}

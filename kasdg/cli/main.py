@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kasdg import __version__
-from kasdg.cli import app, chat, evaluate, fit, plot, reply, serve, style
+from kasdg.cli import app, chat, data, evaluate, fit, plot, reply, serve, style
 from kasdg.errors import KasdgError
 
 cli = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
@@ -20,6 +20,7 @@ cli.command()(fit.fit)
 cli.command()(evaluate.evaluate)
 cli.command()(plot.plot)
 cli.add_typer(style.cli, name="style")
+cli.add_typer(data.cli, name="data")
 
 
 @cli.callback(invoke_without_command=True)

@@ -52,10 +52,8 @@ def reply(
             raise KasdgError(f"{input_file}, line {number}: {error}") from error
 
     from kasdg.chatbot import Chatbot
-    from kasdg.systems import find_system
 
-    find_system(system)
-    for answer in Chatbot.load(checkpoint).replies(requests, system):
+    for answer in Chatbot.load(checkpoint, system=system).replies(requests, system):
         record = {
             "context": answer.request.message,
             "reply": answer.text,

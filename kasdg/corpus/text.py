@@ -13,6 +13,7 @@ UNSPACED = "\u3000-\u30ff\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U000
 
 _UNIT = re.compile(rf"[{UNSPACED}]{{1,2}}|[^\s{UNSPACED}]+")
 _SPACE = re.compile(r"[^\S\u3000]{2,}|[^\S \u3000]")
+_LOOSE = re.compile(r" (?=(?:n't|'(?:s|m|re|ve|ll|d))\b|[.,!?;:]+(?: |$))")
 _INVISIBLE = re.compile(
     r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f"  # terminal colours and controls
     r"\xad\u200b\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufeff\ufffe]"
@@ -42,6 +43,11 @@ def tidy(text: str) -> str:
     if not text.isprintable() or "  " in text:
         text = _SPACE.sub(" ", _INVISIBLE.sub("", text))
     return unicodedata.normalize("NFC", text.strip())
+
+
+def detokenize(text: str) -> str:
+    """Treebank-tokenised text, as the papers' files have it, spaced as a person would type it."""
+    return _LOOSE.sub("", text).strip()
 
 
 def label(name: str) -> str:

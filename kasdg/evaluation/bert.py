@@ -30,7 +30,9 @@ class StyleBert:
         logging.set_verbosity_error()  # the classification head is new, as intended
         torch.manual_seed(0)
         self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        self._network = AutoModelForSequenceClassification.from_pretrained(folder, num_labels=2)
+        self._network = AutoModelForSequenceClassification.from_pretrained(
+            folder, num_labels=2, attn_implementation="eager"
+        )
         add_lora(self._network, ["query", "value"], rank=8)
         self._network.classifier.requires_grad_(True)
         self._network.to(self._hardware.device).eval()
@@ -49,11 +51,13 @@ class StyleBert:
         return [p for chunk in chunks for p in self._logits(chunk).softmax(dim=-1)[:, 1].tolist()]
 
     def _train(self, examples: list[tuple[str, int]]) -> Tensor:
-        random.Random(0).shuffle(examples)
-        steps = -(-len(examples) // _BATCH)
+        rng = random.Random(0)
+        examples.sort(key=lambda example: len(example[0]) * rng.uniform(0.5, 1.5))  # less padding, yet mixed classes
+        batches = [examples[start : start + _BATCH] for start in range(0, len(examples), _BATCH)]
+        rng.shuffle(batches)
         optimizer = torch.optim.AdamW(self._trained, lr=1e-3)
-        schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, steps)
-        for batch in in_chunks(examples, _BATCH, "Training the BERT judge"):
+        schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1.0, 0.0, len(batches))
+        for (batch,) in in_chunks(batches, 1, "Training the BERT judge"):
             labels = torch.tensor([label for _, label in batch], device=self._hardware.device)
             F.cross_entropy(self._logits([text for text, _ in batch]), labels).backward()
             optimizer.step()

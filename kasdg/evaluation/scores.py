@@ -6,19 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kasdg.corpus.text import runs, words
+from kasdg.corpus.text import detokenize, runs, words
 from kasdg.errors import KasdgError
 from kasdg.evaluation.bert import StyleBert
 from kasdg.evaluation.overlap import Overlap, treebank_tokens
 from kasdg.evaluation.svm import StyleSvm
-from kasdg.evaluation.test_sets import Benchmark, detokenize
+from kasdg.evaluation.test_sets import Benchmark
 from kasdg.model.guard import RECITAL_WORDS
 from kasdg.model.hardware import best_hardware
 from kasdg.styles.embedder import Embedder
 
 BERT = "google-bert/bert-base-uncased"
 RELEVANCE_ENCODER = "sentence-transformers/all-mpnet-base-v2"  # not the retriever, which ranks drafts
-_JUDGE_TEXTS = (20, 2000)  # of each class, at least and at most
+_JUDGE_TEXTS = (20, 1200)  # of each class, at least and at most
 _RESAMPLES = 1000
 
 
@@ -28,36 +28,38 @@ class Score:
     interval: tuple[float, float] | None = None  # 95%
 
 
-def score_replies(
-    benchmark: Benchmark, replies: Sequence[str], corpus: Sequence[str], others: Sequence[str]
-) -> dict[str, Score]:
-    """`corpus` is text in the style and `others` is text outside it. All but Table 1's Dist is in percent."""
-    cases = benchmark.cases
-    overlap = Overlap(replies, [case.references for case in cases], benchmark.protocol)
-    positive, negative = _judge_texts(corpus, others)
-    svm, bert = StyleSvm(positive, negative), StyleBert(positive, negative, BERT)
-    plain = [_normalised(reply) for reply in replies]
-    embed = Embedder(RELEVANCE_ENCODER, best_hardware())
-    relevance = (embed(plain) * embed([" ".join(case.turns) for case in cases])).sum(dim=-1)
+class Judges:
+    """`corpus` is text in the style and `others` is text outside it."""
 
-    def percent(values: Sequence[float]) -> Score:
-        array = 100 * np.array(values, dtype=float)
-        return bootstrap(lambda rows: array[rows].mean(), len(array))
+    def __init__(self, corpus: Sequence[str], others: Sequence[str]) -> None:
+        positive, negative = _judge_texts(corpus, others)
+        self.corpus, self.embed = corpus, Embedder(RELEVANCE_ENCODER, best_hardware())
+        self.svm, self.bert = StyleSvm(positive, negative), StyleBert(positive, negative, BERT)
 
-    return {
-        "bleu1": bootstrap(overlap.bleu1, len(cases)),
-        "bleu2": bootstrap(overlap.bleu2, len(cases)),
-        "rouge_l": percent(overlap.rouge_l.tolist()),
-        "dist1": Score(overlap.distinct(1)),  # resampling repeats replies, which would lower it
-        "dist2": Score(overlap.distinct(2)),
-        "style": percent([p > 0.5 for p in bert.probability(plain)]),
-        "style_svm": percent([p > 0.5 for p in svm.probability(plain)]),
-        "relevance": percent(relevance.tolist()),
-        "echo": percent([is_echo(" ".join(case.turns), text) for case, text in zip(cases, plain, strict=True)]),
-        "copy": percent(copied(plain, corpus)),
-        "bert_accuracy": Score(100 * bert.accuracy),
-        "svm_accuracy": Score(100 * svm.accuracy),
-    }
+    def score(self, benchmark: Benchmark, replies: Sequence[str]) -> dict[str, Score]:
+        """All but Table 1's Dist is in percent."""
+        cases = benchmark.cases
+        overlap = Overlap(replies, [case.references for case in cases], benchmark.protocol)
+        plain, contexts = [_normalised(reply) for reply in replies], [" ".join(case.turns) for case in cases]
+        return {
+            "bleu1": bootstrap(overlap.bleu1, len(cases)),
+            "bleu2": bootstrap(overlap.bleu2, len(cases)),
+            "rouge_l": _percent(overlap.rouge_l.tolist()),
+            "dist1": Score(overlap.distinct(1)),  # resampling repeats replies, which would lower it
+            "dist2": Score(overlap.distinct(2)),
+            "style": _percent([p > 0.5 for p in self.bert.probability(plain)]),
+            "style_svm": _percent([p > 0.5 for p in self.svm.probability(plain)]),
+            "relevance": _percent((self.embed(plain) * self.embed.cached(contexts)).sum(dim=-1).tolist()),
+            "echo": _percent([is_echo(context, text) for context, text in zip(contexts, plain, strict=True)]),
+            "copy": _percent(copied(plain, self.corpus)),
+            "bert_accuracy": Score(100 * self.bert.accuracy),
+            "svm_accuracy": Score(100 * self.svm.accuracy),
+        }
+
+
+def _percent(values: Sequence[float]) -> Score:
+    array = 100 * np.array(values, dtype=float)
+    return bootstrap(lambda rows: array[rows].mean(), len(array))
 
 
 def bootstrap(statistic: Callable[[np.ndarray], float], count: int) -> Score:

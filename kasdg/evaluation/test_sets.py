@@ -1,17 +1,18 @@
 """The papers' test files, and other people's predictions for them."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from kasdg.corpus.text import read_text
+from kasdg.config import MAX_MESSAGE_CHARACTERS, Decoding
+from kasdg.corpus.text import detokenize, read_text
 from kasdg.errors import KasdgError
+from kasdg.reply import Request
+from kasdg.requests import make_request
 
 Protocol = Literal["table1", "tcfc"]
 
 _LABELS = {"informal": "0", "formal": "1"}
-_LOOSE = re.compile(r" (?=(?:n't|'(?:s|m|re|ve|ll|d))\b|[.,!?;:]+(?: |$))")
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,11 @@ class Benchmark:
     protocol: Protocol
     cases: list[Case]
 
-
-def detokenize(text: str) -> str:
-    return _LOOSE.sub("", text).strip()
+    def requests(self, style: str, seed: int, decoding: Decoding) -> list[Request]:
+        return [
+            make_request(case.turns[-1][-MAX_MESSAGE_CHARACTERS:], style, case.turns[:-1], seed + offset, decoding)
+            for offset, case in enumerate(self.cases)
+        ]
 
 
 def read_benchmark(path: Path, style: str) -> Benchmark:

@@ -1,7 +1,13 @@
 """Attention, by whichever route is faster."""
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+
+def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
+    """(batch, 1, 1, tokens): minus infinity where `mask` is false."""
+    return torch.zeros_like(mask, dtype=dtype).masked_fill(~mask, -torch.inf)[:, None, None]
 
 
 def attend(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:

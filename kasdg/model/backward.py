@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoTokenizer, BartForConditionalGeneration, BatchEncoding, GenerationConfig
+from transformers import AutoTokenizer, BatchEncoding, GenerationConfig
 
 from kasdg.config import BackwardConfig
 from kasdg.model.checkpoint import Checkpoint, restore
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
-from kasdg.model.lora import MARKER, add_lora, lora_tensors
+from kasdg.model.pretrained_bart import trainable_bart, trained_tensors
 
 MAX_TOKENS = 48
 
@@ -21,30 +21,25 @@ class BackwardModel(nn.Module):
         folder = fetch(config.backbone)
         self.config, self.hardware = config, hardware
         self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
-        self.bart = BartForConditionalGeneration.from_pretrained(folder, dtype=hardware.dtype)
+        self.bart = trainable_bart(folder, hardware, config.lora_rank)
         # bart-base's own settings ask for beams and repeat blocking, and would fill in whatever is left unsaid.
         self.bart.generation_config = GenerationConfig(
-            do_sample=True,
-            top_k=20,
-            temperature=0.7,
             max_new_tokens=24,
             decoder_start_token_id=self.bart.config.decoder_start_token_id,
             forced_bos_token_id=self.tokenizer.bos_token_id,
             eos_token_id=self.tokenizer.eos_token_id,
             pad_token_id=self.tokenizer.pad_token_id,
         )
-        add_lora(self.bart, ["q_proj", "k_proj", "v_proj", "out_proj", "fc1", "fc2"], config.lora_rank)
-        self.to(hardware.device).eval()
 
     @classmethod
     def from_checkpoint(cls, checkpoint: Checkpoint, hardware: Hardware) -> "BackwardModel":
         assert isinstance(checkpoint.config, BackwardConfig)
         model = cls(checkpoint.config, hardware)
-        restore(model, checkpoint.tensors, MARKER)
+        restore(model.tensors(), checkpoint.tensors)
         return model
 
     def tensors(self) -> dict[str, Tensor]:
-        return lora_tensors(self)
+        return trained_tensors(self)
 
     def loss(self, responses: Sequence[str], contexts: Sequence[str]) -> Tensor:
         """Eq. 2."""
@@ -54,9 +49,11 @@ class BackwardModel(nn.Module):
             return self.bart(**self._tokenize(responses), labels=labels).loss
 
     @torch.no_grad()
-    def guess_contexts(self, responses: Sequence[str]) -> list[str]:
+    def guess_contexts(self, responses: Sequence[str], beams: int = 0) -> list[str]:
+        """By beam search, or with no beams by top-k sampling."""
+        search = {"num_beams": beams} if beams else {"do_sample": True, "top_k": 20, "temperature": 0.7}
         with self.hardware.autocast():
-            tokens = self.bart.generate(**self._tokenize(responses))
+            tokens = self.bart.generate(**self._tokenize(responses), **search)
         return [text.strip() for text in self.tokenizer.batch_decode(tokens, skip_special_tokens=True)]
 
     def _tokenize(self, texts: Sequence[str]) -> BatchEncoding:

@@ -4,7 +4,8 @@ The context is read once, with no style. The style blocks act on the reply's tok
 several styles, or several candidates, share one context.
 """
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -13,19 +14,21 @@ import torch
 from torch import Tensor, nn
 
 from kasdg.config import ModelConfig
-from kasdg.model.chat_format import SENTENCE_TOKENS, ChatFormat
+from kasdg.model.chat_format import ChatFormat
 from kasdg.model.checkpoint import Checkpoint, restore
 from kasdg.model.critic import untrained_critic
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
 from kasdg.model.lexicon import PAIR_SLOTS, count_features
 from kasdg.model.llama import PROJECTIONS, Cache, Llama
-from kasdg.model.lora import MARKER, add_lora, lora_tensors, merge_lora
+from kasdg.model.lora import add_lora, lora_tensors, merge_lora, scale_lora
 from kasdg.model.selection import Selection, Selector
-from kasdg.model.sequences import Padded
+from kasdg.model.sequences import Padded, by_length
 from kasdg.model.style_attention import StyleAttention, StyleMemory
-from kasdg.progress import in_chunks
+from kasdg.model.token_format import SENTENCE_TOKENS
 
+_RECALL_TRUST = 0.03  # added to both sides of the odds
+_RECALL_RANKS = 3  # over which a sentence's weight falls by a factor of e
 _OUTLIER = 6.0  # standard deviations
 _CORPUS_GAIN = 4.0  # a mean over many tokens is small beside one token's state
 
@@ -38,6 +41,7 @@ class StyleInput:
     retrieved: Padded  # frozen states of the retrieved sentences, end to end
     corpus_vector: Tensor  # (B, C); zeros when dropped
     strength: Tensor  # (B,)
+    recall: Tensor  # (B, vocabulary), added to the logits
 
 
 @dataclass(frozen=True)
@@ -70,9 +74,8 @@ class StyleModules(nn.Module):
     def forward(self, given: StyleInput) -> tuple[Selection, dict[int, StyleMemory]]:
         selection = self.selector(given.message, given.retrieved)
         corpus = self.corpus(given.corpus_vector * _CORPUS_GAIN)
-        filtered = selection.filtered
         return selection, {
-            int(depth): cast(StyleAttention, block).remember(filtered.values, filtered.mask, corpus, given.strength)
+            int(depth): cast(StyleAttention, block).remember(selection.filtered, given.strength, corpus)
             for depth, block in self.blocks.items()
         }
 
@@ -91,10 +94,15 @@ class Backbone:
         upper = range(self.config.frozen_layers, len(self.llama.layers))
         add_lora(self.llama, [f"layers.{i}.{name}" for i in upper for name in PROJECTIONS], self.config.lora_rank)
 
-    def merge(self, lora: dict[str, Tensor]) -> None:
+    def load(self, lora: dict[str, Tensor]) -> None:
+        """Take up a trained LoRA at the strength that it is used at."""
         self.adapt()
-        restore(self.llama, lora, MARKER)
-        merge_lora(self.llama, self.config.lora_scale)
+        restore(lora_tensors(self.llama), lora)
+        scale_lora(self.llama, self.config.lora_scale)
+
+    def merge(self, lora: dict[str, Tensor]) -> None:
+        self.load(lora)
+        merge_lora(self.llama)
         self.merged = lora
 
 
@@ -111,13 +119,13 @@ class ChatModel:
     def from_checkpoint(
         cls, checkpoint: Checkpoint, hardware: Hardware, backbone: Backbone | None = None
     ) -> "ChatModel":
-        """The LoRA is merged, so only the style modules can be trained further."""
+        """Unless a backbone is given, the LoRA is merged, so only the style modules can be trained further."""
         assert isinstance(checkpoint.config, ModelConfig)
         if backbone is None:
             backbone = Backbone(checkpoint.config, hardware)
             backbone.merge(checkpoint.part("backbone."))
         model = cls(backbone)
-        restore(model.style, checkpoint.part("style."))
+        restore(model.style.state_dict(), checkpoint.part("style."))
         return model
 
     def tensors(self) -> dict[str, Tensor]:
@@ -128,6 +136,18 @@ class ChatModel:
         """How often the texts have each of the lexicon's features."""
         return count_features(self.format.encode_all(texts), self.format.start, self.llama.vocabulary)
 
+    def recall(self, retrieved: Sequence[Sequence[str]], strength: Tensor) -> Tensor:
+        """A row of logits for each list of sentences, nearest first. It favours their rarer tokens."""
+        rates = self.style.background[: self.llama.vocabulary].exp()
+        found, expected = rates.new_zeros(len(retrieved), len(rates)), rates.new_zeros(len(retrieved), 1)
+        for row, texts in enumerate(retrieved):
+            for rank, tokens in enumerate(self.format.encode_all(texts)):
+                weight = math.exp(-rank / _RECALL_RANKS)
+                found[row, list(set(tokens))] += weight
+                expected[row] += weight * len(tokens)
+        odds = ((found + _RECALL_TRUST) / (expected * rates + _RECALL_TRUST)).log().clamp(min=0)
+        return self.config.recall * strength[:, None] * odds
+
     def new_cache(self, rows: int) -> Cache:
         return Cache(torch.zeros(rows, 0, dtype=torch.bool, device=self.hardware.device))
 
@@ -136,25 +156,15 @@ class ChatModel:
         mean, deviation = self.style.mean, self.style.deviation
         return [((x - mean) / deviation).clamp(-_OUTLIER, _OUTLIER).to(x.dtype) for x in self.raw_states(texts)]
 
-    def encode_distinct(self, texts: Sequence[str], pause: Callable[[], None]) -> dict[str, Tensor]:
-        """`encode`, by text, for batches of replies that retrieve many of the same sentences."""
-        states: dict[str, Tensor] = {}
-        for chunk in in_chunks(sorted(set(texts), key=lambda text: (len(text), text)), 48, "Encoding style"):
-            pause()
-            states |= zip(chunk, self.encode(chunk), strict=True)
-        return states
-
     @torch.no_grad()
     def raw_states(self, texts: Sequence[str]) -> list[Tensor]:
-        tokens = [[self.format.start, *row[:SENTENCE_TOKENS]] for row in self.format.encode_all(texts)]
-        states: dict[int, Tensor] = {}
-        for rows in in_chunks(sorted(range(len(tokens)), key=lambda i: len(tokens[i])), 48, "Encoding style"):
-            batch = Padded.of_tokens([tokens[i] for i in rows], self.hardware.device)
-            layers = range(self.config.encoder_layers)
-            x = self.llama.run(self.llama.embed(batch.values), batch.mask, self.new_cache(len(rows)), layers)
-            # The first token's state is huge and the same for every text.
-            states |= {i: row[1 : len(tokens[i])] for i, row in zip(rows, x, strict=True)}
-        return [states[i] for i in range(len(tokens))]
+        def read(tokens: Padded) -> Tensor:
+            cache, layers = self.new_cache(len(tokens.mask)), range(self.config.encoder_layers)
+            return self.llama.run(self.llama.embed(tokens.values), tokens.mask, cache, layers)
+
+        rows = [[self.format.start, *row[:SENTENCE_TOKENS]] for row in self.format.encode_all(texts)]
+        # The first token's state is huge and the same for every text.
+        return [states[1:] for states in by_length(rows, read, self.hardware.device)]
 
     def decode(self, x: Tensor, mask: Tensor, cache: Cache, layers: range, memories: dict[int, StyleMemory]) -> Decoded:
         """Run reply tokens through `layers`, which reach the top of the model."""

@@ -1,44 +1,28 @@
-"""Conversations as tokens, in the backbone's own chat template. Typed control tokens stay plain text."""
+"""Conversations as tokens, in the backbone's own chat template."""
 
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from kasdg.errors import KasdgError
+from kasdg.model.hub import fetch_tokenizer
+from kasdg.model.token_format import TokenFormat
 
 _SLOT = "@@TURN@@"
 MESSAGE_TOKENS = 640
-SENTENCE_TOKENS = 64
 
 
-class ChatFormat:
+class ChatFormat(TokenFormat):
     def __init__(self, folder: Path, history_tokens: int) -> None:
         self.history_tokens = history_tokens
         self._template = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         if not self._template.chat_template:
             raise KasdgError(f"The chat backbone in {folder} has no chat template: name an instruct model.")
-        self.end: int = self._template.eos_token_id
-        self.start: int = self.end if self._template.bos_token_id is None else self._template.bos_token_id
-        self.control = sorted(set(self._template.added_tokens_decoder) - {self.end})
-        self.tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.tokenizer.encode_special_tokens = True
+        start, end = self._template.bos_token_id, self._template.eos_token_id
+        super().__init__(fetch_tokenizer(str(folder)), end if start is None else start, end)
         self._glue = cache(self._render_glue)
-
-    def encode(self, text: str) -> list[int]:
-        return self.tokenizer.encode(text, add_special_tokens=False).ids
-
-    def encode_all(self, texts: Sequence[str]) -> list[list[int]]:
-        return [e.ids for e in self.tokenizer.encode_batch_fast(list(texts), add_special_tokens=False)]
-
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        """The characters that each token of `text` covers."""
-        return self.tokenizer.encode(text, add_special_tokens=False).offsets
-
-    def decode(self, tokens: Sequence[int]) -> str:
-        return self.tokenizer.decode(list(tokens))
 
     def prompt(self, turns: Sequence[str], system: str | None = None) -> list[int]:
         """The conversation up to the reply. The last turn is the user's; the oldest are dropped to fit."""

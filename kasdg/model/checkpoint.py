@@ -6,24 +6,28 @@ checkpoint, the old one or the new.
 
 import hashlib
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from kasdg.config import BackwardConfig, ModelConfig
+from kasdg.config import BackwardConfig, BartConfig, ModelConfig
 from kasdg.errors import KasdgError
 from kasdg.storage import MANIFEST, write_atomically
 
-FORMAT_VERSION = 1
-_KINDS: dict[str, type[ModelConfig | BackwardConfig]] = {"chat": ModelConfig, "backward": BackwardConfig}
+FORMAT_VERSION = 2  # 2 added the kind "bart" and the setting `recall`
+
+Config = ModelConfig | BartConfig | BackwardConfig
+_KINDS: dict[str, type[Config]] = {"chat": ModelConfig, "bart": BartConfig, "backward": BackwardConfig}
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    config: ModelConfig | BackwardConfig
+    config: Config
     tensors: dict[str, Tensor]
     training: dict[str, Any] = field(default_factory=dict)  # how it was made
 
@@ -48,32 +52,45 @@ class Checkpoint:
 
     @classmethod
     def load(cls, folder: Path, kind: str) -> "Checkpoint":
-        if not (folder / MANIFEST).is_file():
-            raise KasdgError(f"{folder} is not a checkpoint: it has no {MANIFEST}.")
-        try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format_version"] > FORMAT_VERSION:
-                raise KasdgError(
-                    f"The checkpoint {folder} has format {manifest['format_version']}, "
-                    f"and this kasdg reads up to {FORMAT_VERSION}: upgrade kasdg."
-                )
+        with _manifest(folder) as manifest:
             if manifest["kind"] != kind:
                 raise KasdgError(f"The checkpoint {folder} holds a {manifest['kind']} model, not a {kind} model.")
             data = _weights_file(folder, manifest["sha256"]).read_bytes()
             if hashlib.sha256(data).hexdigest() != manifest["sha256"]:
                 raise ValueError("its weights do not match their checksum")
             return cls(_KINDS[kind](**manifest["config"]), safetensors.torch.load(data), manifest["training"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
-            raise KasdgError(f"The checkpoint {folder} is damaged: {cause}.") from error
 
 
-def restore(module: nn.Module, tensors: dict[str, Tensor], marker: str = "") -> None:
-    """Load every tensor of `module` that has `marker` in its name; a mismatch is the checkpoint's fault."""
-    wanted = {name: t.shape for name, t in module.state_dict().items() if marker in name}
-    if wanted != {name: t.shape for name, t in tensors.items()}:
+def read_config(folder: Path) -> Config:
+    with _manifest(folder) as manifest:
+        return _KINDS[manifest["kind"]](**manifest["config"])
+
+
+def restore(own: dict[str, Tensor], saved: dict[str, Tensor]) -> None:
+    """Copy saved tensors into a model's own; a mismatch is the checkpoint's fault."""
+    if {name: t.shape for name, t in own.items()} != {name: t.shape for name, t in saved.items()}:
         raise KasdgError("The checkpoint's weights do not fit the backbone and sizes that its JSON names.")
-    module.load_state_dict(tensors, strict=False)
+    for name, tensor in own.items():
+        tensor.copy_(saved[name])
+
+
+@contextmanager
+def _manifest(folder: Path) -> Iterator[dict[str, Any]]:
+    if not (folder / MANIFEST).is_file():
+        raise KasdgError(f"{folder} is not a checkpoint: it has no {MANIFEST}.")
+    try:
+        manifest = json.loads((folder / MANIFEST).read_bytes())
+        if manifest["format_version"] > FORMAT_VERSION:
+            raise KasdgError(
+                f"The checkpoint {folder} has format {manifest['format_version']}, "
+                f"and this kasdg reads up to {FORMAT_VERSION}: upgrade kasdg."
+            )
+        if manifest["format_version"] == 1 and manifest["kind"] == "chat":
+            manifest["config"]["recall"] = 0.0
+        yield manifest
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        cause = f"{MANIFEST} lacks {error}" if isinstance(error, KeyError) else error
+        raise KasdgError(f"The checkpoint {folder} is damaged: {cause}.") from error
 
 
 def _weights_file(folder: Path, digest: str) -> Path:

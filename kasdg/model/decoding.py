@@ -8,11 +8,12 @@ import numpy as np
 from torch import Tensor
 
 from kasdg.config import Decoding
-from kasdg.model.chat_format import ChatFormat
 from kasdg.model.guard import Guard, may_end, whole_sentences
+from kasdg.model.token_format import TokenFormat
 
 _TOP_K = 40
 _PLAUSIBLE = 3.5  # nats below the likeliest token, past which the lexicon cannot lift one
+_AWAITED = 0.75  # of the samples
 _GRACE_TOKENS = 32  # to finish a sentence in, after `max_tokens`
 
 
@@ -64,7 +65,7 @@ class _Options:
     state: Tensor
 
 
-def decode(step: Step, jobs: Sequence[Job], chat_format: ChatFormat) -> list[list[Draft]]:
+def decode(step: Step, jobs: Sequence[Job], token_format: TokenFormat) -> list[list[Draft]]:
     """The finished drafts of each job."""
     finished: list[list[Draft]] = [[] for _ in jobs]
     live = [(index, index, Draft()) for index in range(len(jobs))]  # job, parent row, draft
@@ -76,15 +77,25 @@ def decode(step: Step, jobs: Sequence[Job], chat_format: ChatFormat) -> list[lis
         for index, job in enumerate(jobs):
             own = [option for owner, option in zip(owners, options, strict=True) if owner == index]
             if job.settings.beams > 1:
-                grown = _best(own, job, chat_format, job.settings.beams - len(finished[index]))
+                grown = _best(own, job, token_format, job.settings.beams - len(finished[index]))
             else:
-                grown = _sampled(own, job, chat_format)
+                grown = _sampled(own, job, token_format)
             for row, draft in grown:
                 if draft.ended or len(draft.tokens) >= job.settings.max_tokens + _GRACE_TOKENS:
                     finished[index].append(_closed(draft))
                 else:
                     live.append((index, row, draft))
+        live = [entry for entry in live if len(finished[entry[0]]) < _enough(jobs[entry[0]].settings)]
     return finished
+
+
+def _enough(settings: Decoding) -> float:
+    """The longest samples are seldom the best, so nobody waits for them."""
+    return settings.beams if settings.beams > 1 else settings.candidates * _AWAITED
+
+
+def likeliest(drafts: Sequence[Draft]) -> Draft:
+    return max(drafts, key=lambda draft: (draft.ended, draft.fluency))
 
 
 def _options(output: StepOutput, rows: Sequence[tuple[Job, Draft]]) -> list[_Options]:
@@ -100,7 +111,7 @@ def _options(output: StepOutput, rows: Sequence[tuple[Job, Draft]]) -> list[_Opt
     return options
 
 
-def _sampled(rows: Sequence[_Options], job: Job, chat_format: ChatFormat) -> Iterator[tuple[int, Draft]]:
+def _sampled(rows: Sequence[_Options], job: Job, token_format: TokenFormat) -> Iterator[tuple[int, Draft]]:
     """Sorting by score plus Gumbel noise samples without replacement, so a forbidden token passes to the next."""
     settings = job.settings
     for options in rows:
@@ -112,19 +123,19 @@ def _sampled(rows: Sequence[_Options], job: Job, chat_format: ChatFormat) -> Ite
                 nucleus = int(np.searchsorted(mass, settings.top_p * mass[-1])) + 1
                 noisy = scaled[:nucleus] + job.rng.gumbel(size=len(scaled[:nucleus]))
                 order[:nucleus] = order[np.argsort(-noisy)]
-            yield options.row, next(_extensions(options, order, job, chat_format))
+            yield options.row, next(_extensions(options, order, job, token_format))
 
 
-def _best(rows: Sequence[_Options], job: Job, chat_format: ChatFormat, count: int) -> Iterator[tuple[int, Draft]]:
+def _best(rows: Sequence[_Options], job: Job, token_format: TokenFormat, count: int) -> Iterator[tuple[int, Draft]]:
     grown = [
         (options.row, draft)
         for options in rows
-        for draft in islice(_extensions(options, np.argsort(-options.scores), job, chat_format), count)
+        for draft in islice(_extensions(options, np.argsort(-options.scores), job, token_format), count)
     ]
     return iter(sorted(grown, key=lambda pair: -pair[1].score)[:count])
 
 
-def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: ChatFormat) -> Iterator[Draft]:
+def _extensions(options: _Options, order: np.ndarray, job: Job, token_format: TokenFormat) -> Iterator[Draft]:
     """The draft with each allowed token in turn; if there is none, the draft as it stands."""
     draft, found = options.draft, False
 
@@ -142,13 +153,13 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: Cha
         return
     for choice in order:
         token = int(options.tokens[choice])
-        if token == chat_format.end:
+        if token == token_format.end:
             if may_end(draft.text):
                 found = True
                 yield taking(choice, draft.tokens, draft.text, ended=True)
-        elif token not in chat_format.control:
+        elif token not in token_format.control:
             tokens = (*draft.tokens, token)
-            text = chat_format.decode(tokens)
+            text = token_format.decode(tokens)
             if job.guard.allows(text):
                 found = True
                 yield taking(choice, tokens, text, ended=False)
@@ -156,11 +167,11 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, chat_format: Cha
         yield taking(order[-1], draft.tokens, draft.text, ended=True)
 
 
-def shortenings(draft: Draft, chat_format: ChatFormat) -> Iterator[Draft]:
+def shortenings(draft: Draft, token_format: TokenFormat) -> Iterator[Draft]:
     """The draft, and the draft stopped at the end of each earlier sentence."""
     yield draft
     for count in range(1, len(draft.tokens)):
-        text = chat_format.decode(draft.tokens[:count])
+        text = token_format.decode(draft.tokens[:count])
         if draft.text[len(text) :].startswith(" ") and whole_sentences(text) == text and may_end(text):
             kept = draft.log_probabilities[:count]
             yield Draft(

@@ -12,19 +12,19 @@ from transformers.utils.logging import disable_progress_bar
 from kasdg.errors import KasdgError
 from kasdg.progress import notify
 
-_TOKENIZER = ["tokenizer.json"]
-_MODEL = ["config.json", *_TOKENIZER, "model*.safetensors"]  # never pickles, never code
+_TOKENIZER = "tokenizer.json"
+_MODEL = ["config.json", "model*.safetensors"]  # never pickles, never code
 
 
-def fetch(name: str) -> Path:
+def fetch(name: str, tokenizer: str = _TOKENIZER) -> Path:
     """The folder of the hub model `name`; a local folder stands for itself."""
-    folder = _fetch(name, _MODEL, ["*.json", "*.txt", "*.jinja"])
+    folder = _fetch(name, [*_MODEL, tokenizer], ["*.json", "*.txt", "*.jinja"])
     disable_progress_bar()  # the one for reading weights from disk
     return folder
 
 
 def fetch_tokenizer(name: str) -> Tokenizer:
-    return Tokenizer.from_file(str(_fetch(name, _TOKENIZER, []) / "tokenizer.json"))
+    return Tokenizer.from_file(str(_fetch(name, [_TOKENIZER], []) / _TOKENIZER))
 
 
 def _fetch(name: str, required: list[str], optional: list[str]) -> Path:

@@ -4,8 +4,6 @@ from peft import LoraConfig, inject_adapter_in_model
 from peft.tuners.lora import LoraLayer
 from torch import Tensor, nn
 
-MARKER = "lora_"
-
 
 def add_lora(network: nn.Module, targets: list[str], rank: int) -> None:
     """Adapt the linear layers named in `targets`. The adapters are trained in 32 bits, under autocast."""
@@ -18,13 +16,20 @@ def add_lora(network: nn.Module, targets: list[str], rank: int) -> None:
 
 
 def lora_tensors(network: nn.Module) -> dict[str, Tensor]:
-    return {name: tensor for name, tensor in network.state_dict().items() if MARKER in name}
+    return {name: tensor for name, tensor in network.state_dict().items() if "lora_" in name}
 
 
-def merge_lora(network: nn.Module, scale: float) -> None:
-    """Fold the adapters, times `scale`, into the weights beneath them and remove them."""
+def scale_lora(network: nn.Module, scale: float) -> None:
+    for name, tensor in lora_tensors(network).items():
+        if "lora_B" in name:
+            tensor.mul_(scale)
+
+
+def merge_lora(network: nn.Module) -> None:
+    """Fold the adapters into the weights beneath them and remove them."""
     for name, layer in list(network.named_modules()):
         if isinstance(layer, LoraLayer):
-            layer.scale_layer(scale)
+            base = layer.get_base_layer()
+            base.weight.data = base.weight.data.clone()  # other networks may share the published weights
             layer.merge()
-            network.set_submodule(name, layer.get_base_layer())
+            network.set_submodule(name, base)

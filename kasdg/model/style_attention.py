@@ -6,7 +6,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kasdg.model.attention import attend
+from kasdg.model.attention import attend, padding_bias
+from kasdg.model.sequences import Padded
 
 _STEP = 0.5  # of the states' size; it keeps early updates gentle
 
@@ -37,10 +38,12 @@ class StyleAttention(nn.Module):
         self.write = nn.Linear(width, backbone_width + 1, bias=False)  # the style result, and its say in the gate
         nn.init.zeros_(self.write.weight)  # so the untrained model equals the pretrained one
 
-    def remember(self, filtered: Tensor, mask: Tensor, corpus: Tensor, strength: Tensor) -> StyleMemory:
-        keys, values = (self._split(t) for t in self.key_value(filtered).chunk(2, dim=-1))
-        bias = keys.new_zeros(mask.shape).masked_fill(~mask, -torch.inf)[:, None, None]
-        return StyleMemory(keys, values, bias, self.corpus(corpus)[:, None], strength[:, None, None])
+    def remember(self, filtered: Padded, strength: Tensor, corpus: Tensor | None = None) -> StyleMemory:
+        keys, values = (self._split(t) for t in self.key_value(filtered.values).chunk(2, dim=-1))
+        steady = keys.new_zeros(len(keys), self.width) if corpus is None else self.corpus(corpus)
+        return StyleMemory(
+            keys, values, padding_bias(filtered.mask, keys.dtype), steady[:, None], strength[:, None, None]
+        )
 
     def forward(self, x: Tensor, memory: StyleMemory) -> tuple[Tensor, Tensor]:
         """The (B, T, C) states with the style mixed in, and the (B, T) gate that let it in."""

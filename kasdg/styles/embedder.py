@@ -12,7 +12,8 @@ from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
 from kasdg.progress import in_chunks
 from kasdg.storage import fingerprint
-from kasdg.styles.cache import cached_tensor
+from kasdg.styles.cache import cache_file, cached_tensor
+from kasdg.styles.index import Index
 
 
 class Embedder:
@@ -38,3 +39,6 @@ class Embedder:
 
     def cached(self, texts: Sequence[str]) -> Tensor:
         return cached_tensor(f"embeddings-{self.key(texts)}", lambda: self(texts).half()).float()
+
+    def index(self, texts: Sequence[str]) -> Index:
+        return Index(self.cached(texts), cache_file(f"index-{self.key(texts)}.hnsw"))

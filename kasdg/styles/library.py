@@ -11,6 +11,7 @@ from pathlib import Path
 
 from kasdg.config import BUILT_IN_STYLES
 from kasdg.corpus.language import language_warning
+from kasdg.corpus.pulled import pulled_sentence_files, pulled_sentences
 from kasdg.corpus.sentence import Sentence
 from kasdg.corpus.starter import PLAIN, SOURCE, starter_sentences, starter_voices
 from kasdg.corpus.text import tidy
@@ -55,7 +56,8 @@ def user_style_names() -> list[str]:
 
 def load_style(name: str) -> Style:
     if not _is_users(name):
-        return Style.of(name, starter_sentences(name), SOURCE)
+        starter = Style.of(name, starter_sentences(name), SOURCE).sentences
+        return Style(name, (*starter, *pulled_sentences(name)))
     return Style(name, tuple(Sentence(text, source) for source, texts in _read(name) for text in texts))
 
 
@@ -67,7 +69,7 @@ def count_sentences(name: str) -> int:
 def style_version(name: str) -> object:
     """A value that is cheap to get, and changes whenever the style does."""
     if not _is_users(name):
-        return SOURCE
+        return tuple((path, path.stat().st_mtime_ns) for path in pulled_sentence_files(name))
     try:
         status = _path(name).stat()
     except OSError as error:

@@ -1,6 +1,7 @@
 """Pseudo pairs: a real style sentence, and the message that the backward model guesses it answers."""
 
-from collections.abc import Sequence
+import random
+from collections.abc import Mapping, Sequence
 
 from kasdg.corpus.starter import Exchange
 from kasdg.corpus.text import words
@@ -19,9 +20,16 @@ def overlap(context: str, response: str) -> float:
     return sum(word in shared for word in own) / len(own) if own else 1.0
 
 
-def pseudo_exchanges(backward: BackwardModel, sentences: Sequence[tuple[str, str]]) -> list[Exchange]:
+def draw_sentences(texts: Mapping[str, Sequence[str]], count: int, rng: random.Random) -> list[tuple[str, str]]:
+    """(style, sentence) pairs of like length, so that little is padding."""
+    styles = rng.choices(list(texts), k=3 * count)
+    drawn = sorted(((style, rng.choice(texts[style])) for style in styles), key=lambda pair: len(pair[1]))
+    return drawn[rng.randrange(3) * count :][:count]
+
+
+def pseudo_exchanges(backward: BackwardModel, sentences: Sequence[tuple[str, str]], beams: int = 0) -> list[Exchange]:
     """Back-translate (style, sentence) pairs. Guesses that merely repeat their sentence are dropped, maybe all."""
-    contexts = backward.guess_contexts([text for _, text in sentences])
+    contexts = backward.guess_contexts([text for _, text in sentences], beams)
     return [
         Exchange((context,), {style: text})
         for context, (style, text) in zip(contexts, sentences, strict=True)

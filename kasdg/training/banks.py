@@ -2,50 +2,57 @@
 
 import random
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import torch
 from torch import Tensor
 
 from kasdg.corpus.text import words
+from kasdg.model.bart import BartModel
 from kasdg.model.chat import ChatModel
 from kasdg.styles.embedder import Embedder
 
 _NEAR_DUPLICATE = 0.95
+_SPARE = 20  # further neighbours, to take the place of those that are the reply itself
 _VECTOR_SENTENCES = (40, 384)
 
 
 class TrainingBank:
-    def __init__(self, texts: Sequence[str], model: ChatModel, embedder: Embedder) -> None:
+    def __init__(self, texts: Sequence[str], model: ChatModel | BartModel, embedder: Embedder) -> None:
         self.texts, self._model = list(dict.fromkeys(texts)), model
-        self.embeddings = embedder.cached(self.texts)
-        self._words = [f" {' '.join(words(text))} " for text in self.texts]
+        self.index = embedder.index(self.texts)
+        self.embeddings = self.index.embeddings
 
     @cached_property
     def states(self) -> list[Tensor]:
-        return self._model.encode(self.texts)
+        with torch.no_grad():
+            return self._model.encode(self.texts)
 
     @cached_property
     def _totals(self) -> tuple[Tensor, Tensor]:
         sums = torch.stack([states.float().sum(dim=0) for states in self.states])
         return sums, sums.new_tensor([len(states) for states in self.states])
 
-    def others(self, reply: str, embedding: Tensor) -> Tensor:
-        """The rows that are not the reply, a part of it, or a near copy."""
-        own = f" {' '.join(words(reply))} "
-        distinct = torch.tensor([text not in own for text in self._words])
-        rows = (distinct & (self.embeddings @ embedding < _NEAR_DUPLICATE)).nonzero()[:, 0]
-        return rows if len(rows) else torch.arange(len(self.texts))
+    def nearest(self, query: Tensor, reply: str, embedding: Tensor, count: int) -> list[int]:
+        """Eq. 3, for a reply with this embedding."""
+        return self._others(self.index.search(query[None], count + _SPARE)[1][0].tolist(), reply, embedding)[:count]
 
-    def nearest(self, query: Tensor, among: Tensor, count: int) -> list[int]:
-        """Eq. 3."""
-        return among[(self.embeddings @ query)[among].topk(min(count, len(among))).indices].tolist()
-
-    def corpus_vector(self, among: Tensor, rng: random.Random) -> Tensor:
+    def corpus_vector(self, reply: str, embedding: Tensor, rng: random.Random) -> Tensor:
         """Each call takes a new sample, so that the model cannot learn the banks' vectors by heart."""
-        rows = rng.sample(among.tolist(), min(rng.randint(*_VECTOR_SENTENCES), len(among)))
+        size = len(self.texts)
+        rows = self._others(rng.sample(range(size), min(rng.randint(*_VECTOR_SENTENCES), size)), reply, embedding)
         sums, lengths = self._totals
         return sums[rows].sum(dim=0) / lengths[rows].sum()
+
+    def _others(self, rows: list[int], reply: str, embedding: Tensor) -> list[int]:
+        """The rows that are not the reply, a part of it, or a near copy."""
+        own, far = _spelt(reply), (self.embeddings[rows] @ embedding < _NEAR_DUPLICATE).tolist()
+        return [row for row, ok in zip(rows, far, strict=True) if ok and _spelt(self.texts[row]) not in own] or rows
+
+
+@lru_cache(maxsize=2**17)
+def _spelt(text: str) -> str:
+    return f" {' '.join(words(text))} "
 
 
 def calibrate(model: ChatModel, styles: Sequence[Sequence[str]]) -> None:

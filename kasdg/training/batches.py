@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from kasdg.corpus.starter import Exchange
-from kasdg.model.chat import ChatModel
+from kasdg.model.chat import ChatModel, Decoded
 from kasdg.model.llama import Cache
 from kasdg.model.sequences import Padded
+from kasdg.model.style_attention import StyleMemory
 from kasdg.styles.embedder import Embedder
 from kasdg.training.schedule import bucket
 
@@ -38,10 +39,16 @@ class Batch:
         """What the frozen layers make of the contexts and of the replies."""
         llama, layers = self._model.llama, self._model.lower
         with torch.no_grad():
-            context, cache = self.read_context(llama.embed(self.context.values), layers)
+            context, cache = self._read_context(llama.embed(self.context.values), layers)
             return context, llama.run(llama.embed(self.inputs.values), self.inputs.mask, cache, layers)
 
-    def read_context(self, states: Tensor, layers: range) -> tuple[Tensor, Cache]:
+    def decode(self, memories: dict[int, StyleMemory]) -> Decoded:
+        """The trained layers' pass over the replies."""
+        model, (contexts, replies) = self._model, self.frozen_states
+        _, cache = self._read_context(contexts, model.upper)
+        return model.decode(replies, self.inputs.mask, cache, model.upper, memories)
+
+    def _read_context(self, states: Tensor, layers: range) -> tuple[Tensor, Cache]:
         """The contexts' states after `layers`, and a cache with a row for each reply."""
         cache = self._model.new_cache(len(self.messages))
         return self._model.llama.run(states, self.context.mask, cache, layers), cache.select(self.owner)

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from kasdg.config import ModelConfig, TrainConfig
+from kasdg.config import BartConfig, ModelConfig, TrainConfig, system_of
 from kasdg.corpus.documents import read_sentences
 from kasdg.errors import KasdgError
 from kasdg.progress import notify
 from kasdg.storage import MANIFEST, fitted, shipped
 from kasdg.styles.library import add_style, style_names
-from kasdg.training.data import EVERY_STYLE, TrainingData, gather
+from kasdg.training.data import EVERY_STYLE, TrainingData, gather, gather_unpaired
 
 RESUME = "resume"  # the folder, within a checkpoint, that holds the state of its run
 
@@ -24,20 +24,22 @@ class FitJob:
     out: Path | None = None  # by default, where the chatbot will find it for this style
     resume: bool = False
     start: Path | None = None  # by default, the shipped checkpoint
-    model: ModelConfig = field(default_factory=ModelConfig)  # when training from scratch
+    model: ModelConfig | BartConfig = field(default_factory=ModelConfig)  # the backbone, and a new model's shape
 
     @property
     def folder(self) -> Path:
-        return self.out or fitted(self.style)
+        return self.out or fitted(self.style, system_of(self.model))
 
     @property
     def starting_point(self) -> Path:
         """A folder that already holds a checkpoint is trained further, so that what it held is never lost."""
-        return self.folder if (self.folder / MANIFEST).is_file() else self.start or shipped("chat")
+        if (self.folder / MANIFEST).is_file():
+            return self.folder
+        return self.start or shipped("s2s" if isinstance(self.model, BartConfig) else "chat")
 
     def gather(self) -> TrainingData:
         """Check the job and read its files. A style that is new, and has a corpus, joins the library."""
-        if self.settings.from_scratch and self.out is None:
+        if self.settings.from_scratch and self.out is None and not system_of(self.model):
             raise KasdgError("Training a new model needs --out, so that it cannot take a working style's place.")
         if self.resume and not (self.folder / RESUME / MANIFEST).is_file():
             raise KasdgError(f"There is no run to resume in {self.folder}.")
@@ -47,4 +49,6 @@ class FitJob:
         if self.corpus and self.style not in (*style_names(), EVERY_STYLE):
             add_style(self.style, read_sentences(self.corpus))
             notify(f"Added the style {self.style}.")
-        return gather(self.style, self.corpus, self.dialogues, self.settings)
+        return (gather_unpaired if isinstance(self.model, BartConfig) else gather)(
+            self.style, self.corpus, self.dialogues, self.settings
+        )

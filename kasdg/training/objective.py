@@ -11,11 +11,11 @@ from kasdg.config import ModelConfig, TrainConfig
 from kasdg.corpus.starter import PLAIN, is_held_out
 from kasdg.errors import KasdgError
 from kasdg.model.chat import ChatModel, StyleInput
-from kasdg.model.losses import contrastive_loss, direction_loss, ramp, responsiveness_loss
+from kasdg.model.losses import forward_losses, ramp
 from kasdg.model.sequences import Padded
 from kasdg.storage import fingerprint
 from kasdg.styles.embedder import Embedder
-from kasdg.training.back_translation import PSEUDO_TAG, pseudo_exchanges
+from kasdg.training.back_translation import PSEUDO_TAG, draw_sentences, pseudo_exchanges
 from kasdg.training.backward_objective import BackwardObjective
 from kasdg.training.banks import TrainingBank, calibrate
 from kasdg.training.batches import Batch, make_batches
@@ -88,7 +88,8 @@ class KasdgObjective:
             return self._forward_losses(batch, self._style_input(batch, rng, training=True))
         losses = {"backward": self.backward.losses(step // every, rng)["total"]}
         weight = ramp(step + 1, self.settings.freeze_steps, self.settings.ramp_steps)
-        if weight and (pseudo := pseudo_exchanges(self.backward.model, self._draw_sentences(rng))):
+        drawn = draw_sentences({style: bank.texts for style, bank in self.real.items()}, _PSEUDO_SENTENCES, rng)
+        if weight and (pseudo := pseudo_exchanges(self.backward.model, drawn)):
             batch = Batch(pseudo, self.model, self.embedder, PSEUDO_TAG)
             given = self._style_input(batch, rng, training=True, banks=[self.real[style] for style in batch.styles])
             losses["pseudo"] = self._forward_losses(batch, given)["total"]
@@ -108,19 +109,21 @@ class KasdgObjective:
     def _style_input(
         self, batch: Batch, rng: random.Random, training: bool, banks: Sequence[TrainingBank] | None = None
     ) -> StyleInput:
-        retrieved, vectors, strengths = [], [], []
+        retrieved, texts, vectors, strengths = [], [], [], []
         for row, (style, reply) in enumerate(zip(batch.styles, batch.replies, strict=True)):
             bank = banks[row] if banks else self._choose_bank(style, rng)
             by_context, by_response = (embeddings[row] for embeddings in batch.embeddings)
-            others = bank.others(reply, by_response)
             query = by_response if training and rng.random() < self.settings.retrieve_by_response else by_context
-            retrieved.append(torch.cat([bank.states[i] for i in bank.nearest(query, others, self.config.retrieved)]))
+            rows = bank.nearest(query, reply, by_response, self.config.retrieved)
+            retrieved.append(torch.cat([bank.states[i] for i in rows]))
+            texts.append([bank.texts[i] for i in rows])
             dropped = training and rng.random() < self.settings.vector_dropout
-            vectors.append(bank.corpus_vector(others, rng) * (not dropped))
+            vectors.append(bank.corpus_vector(reply, by_response, rng) * (not dropped))
             strengths.append(float(style != PLAIN or (training and rng.random() > _PLAIN_WITH_GATE_SHUT)))
         device = self.model.hardware.device
         strength = torch.tensor(strengths, device=device)
-        return StyleInput(batch.message_states, Padded.of(retrieved, device), torch.stack(vectors), strength)
+        recall = self.model.recall(texts, strength)
+        return StyleInput(batch.message_states, Padded.of(retrieved, device), torch.stack(vectors), strength, recall)
 
     def _choose_bank(self, style: str, rng: random.Random) -> TrainingBank:
         """A written reply is sometimes paired with the real text of its style, since users bring real text."""
@@ -129,39 +132,24 @@ class KasdgObjective:
             return real if rng.random() < (0.75 if len(written.texts) < _SMALL_BANK else 0.15) else written
         return written or self.real[style]
 
-    def _draw_sentences(self, rng: random.Random) -> list[tuple[str, str]]:
-        """Sentences of like length, so that little is padding."""
-        styles = rng.choices(list(self.real), k=3 * _PSEUDO_SENTENCES)
-        drawn = sorted(((style, rng.choice(self.real[style].texts)) for style in styles), key=lambda pair: len(pair[1]))
-        start = rng.randrange(3) * _PSEUDO_SENTENCES
-        return drawn[start : start + _PSEUDO_SENTENCES]
-
-    def _predictions(self, batch: Batch, states: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    def _predictions(self, batch: Batch, states: Tensor, recall: Tensor) -> tuple[Tensor, Tensor]:
         """A voice lies in its commonest words. Learning only which of those to pick leaves a reply's content alone."""
-        head = self.model.llama.head
+        head, mask = self.model.llama.head, batch.inputs.mask
+        states, labels, owners = states[mask], batch.labels[mask], mask.nonzero()[:, 0]
         if self.style_words is None or batch.system != PSEUDO_TAG:
-            return head(states), labels
+            return head(states) + recall.to(self.model.hardware.dtype)[owners], labels
         rows, choices = (labels[:, None] == self.style_words).nonzero().unbind(dim=1)
-        return F.linear(states[rows], head.weight[self.style_words]), choices
+        return F.linear(states[rows], head.weight[self.style_words]) + recall[:, self.style_words][
+            owners[rows]
+        ], choices
 
     def _forward_losses(self, batch: Batch, given: StyleInput) -> dict[str, Tensor]:
         """Eq. 14."""
-        model, mask, settings = self.model, batch.inputs.mask, self.settings
-        context_states, reply_states = batch.frozen_states
+        model, mask = self.model, batch.inputs.mask
         with model.hardware.autocast():
             selection, memories = model.style(given)
-            _, cache = batch.read_context(context_states, model.upper)
-            states = model.decode(reply_states, mask, cache, model.upper, memories).states
-            logits, labels = self._predictions(batch, states[mask], batch.labels[mask])
+            states = batch.decode(memories).states
+            logits, labels = self._predictions(batch, states, given.recall)
             response = Padded(model.style.selector.project_response(states), mask).mean()
-        context, filtered, retrieved = selection.context.mean(), selection.filtered.mean(), selection.style.mean()
-        losses = {
-            "likelihood": F.cross_entropy(logits, labels, reduction="none").float().sum() / max(len(labels), 1),
-            "contrastive": contrastive_loss(response, filtered, retrieved, settings.temperature),
-            "direction": direction_loss(filtered, context, response),
-            "responsiveness": responsiveness_loss(selection.filtered, context, response),
-        }
-        weights = (1, settings.contrastive_weight, settings.direction_weight, settings.responsiveness_weight)
-        return losses | {
-            "total": torch.stack([w * loss for w, loss in zip(weights, losses.values(), strict=True)]).sum()
-        }
+        likelihood = F.cross_entropy(logits, labels, reduction="none").float().sum() / max(len(labels), 1)
+        return forward_losses(likelihood, selection, response, self.settings)

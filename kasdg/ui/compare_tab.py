@@ -16,6 +16,7 @@ from kasdg.ui.studio import DEFAULT_STYLE, Studio
 from kasdg.ui.widgets import ON_MODEL, QUIET, Inputs, Pickers, Updates, message_box, refusals
 
 BY_SYSTEM, BY_STYLE = "Systems, in one style", "Styles, from one system"
+FIRST_SYSTEMS = ("kasdg", "kasdg-bart", "srjt", "s2s", "retrieval", "prompt")
 _SCORES = (
     "Style: the chance that the reply is in the style, by a TF-IDF SVM that takes no part in writing or ranking it.",
     "Relevance: the cosine similarity of the message and the reply, by the retriever. It sees topic, not sense.",
@@ -30,7 +31,9 @@ class CompareTab:
             self.mode = gr.Radio([BY_SYSTEM, BY_STYLE], value=BY_SYSTEM, label="Compare", container=False)
             with gr.Row() as by_system:
                 self.style = pickers.add("Style", DEFAULT_STYLE)
-                self.systems = gr.CheckboxGroup(systems, value=systems, label="Systems", scale=3, min_width=280)
+                self.systems = gr.CheckboxGroup(
+                    systems, value=list(FIRST_SYSTEMS), label="Systems", scale=3, min_width=280
+                )
             with gr.Row(visible=False) as by_style:
                 self.system = gr.Dropdown(systems, label="System")
                 every = [*BUILT_IN_STYLES, *user_style_names()]

@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 
 from kasdg.chatbot import Chatbot
-from kasdg.config import Decoding
+from kasdg.config import BART_SYSTEMS, Decoding
 from kasdg.evaluation.svm import style_svm
 from kasdg.reply import Reply
 
@@ -30,7 +30,8 @@ class Judge:
         self._warm: set[Entrant] = set()
 
     def score(self, message: str, entrant: Entrant) -> Scored:
-        chatbot, system, style = self._chatbot, entrant.system, entrant.style
+        system, style = entrant.system, entrant.style
+        chatbot = self._chatbot.using(None) if system in BART_SYSTEMS else self._chatbot  # the page's is a chat model
         if entrant not in self._warm:  # loading a model or a bank is no part of a reply's time
             chatbot.reply("Hello.", style, decoding=Decoding(candidates=1, max_tokens=1), system=system)
             self._warm.add(entrant)

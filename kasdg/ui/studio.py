@@ -33,8 +33,7 @@ class Studio:
         known = self.checkpoints()
         if choice not in known:
             raise KasdgError(f"The checkpoint {choice!r} is gone. Pick another.")
-        first, *blended = styles
-        return known[choice] or (shipped("chat") if blended else self.chatbot.resources.checkpoint_for(first))
+        return self.chatbot.using(known[choice]).checkpoint_for(styles)
 
     def anticipate(self, style: str, choice: str = DEFAULT_CHECKPOINT) -> None:
         """Begin, in the background, the work that the style's first reply and plots would wait for."""

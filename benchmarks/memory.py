@@ -1,0 +1,67 @@
+"""Memory under load: sixteen clients of the API, and then the page with every local system loaded.
+
+python -m benchmarks.memory MESSAGES [--seconds N]
+"""
+
+import random
+import socket
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import openai
+import typer
+import uvicorn
+
+from benchmarks.timing import print_peak_memory
+from kasdg import Chatbot, KasdgError
+from kasdg.config import BUILT_IN_STYLES
+from kasdg.server import create_api
+from kasdg.systems import SYSTEMS
+
+CLIENTS = 16
+
+
+def main(messages: Path, seconds: int = 120) -> None:
+    lines, chatbot = messages.read_text(encoding="utf-8").splitlines(), Chatbot.load()
+    for style in BUILT_IN_STYLES:
+        chatbot.prepare(style)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        server = uvicorn.Server(uvicorn.Config(create_api(chatbot, None), log_level="error"))
+        threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+        client = openai.OpenAI(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}/v1", api_key="unused")
+        end = time.monotonic() + seconds
+
+        def visit(style: str) -> int:
+            answered = 0
+            while time.monotonic() < end:
+                client.chat.completions.create(
+                    model=style, messages=[{"role": "user", "content": random.choice(lines)}]
+                )
+                answered += 1
+            return answered
+
+        with ThreadPoolExecutor(CLIENTS) as pool:
+            counts = pool.map(visit, random.choices(BUILT_IN_STYLES, k=CLIENTS))
+            for quarter in range(1, 5):
+                time.sleep(seconds / 4)
+                print_peak_memory(f"after {quarter * seconds // 4} s of {CLIENTS} clients")
+            print(f"{sum(counts)} replies, and no error")
+        server.should_exit = True
+
+    from kasdg.ui.comparison import Entrant, Judge
+    from kasdg.ui.page import build_page
+    from kasdg.ui.studio import Studio
+
+    build_page(Studio(chatbot))
+    for system in SYSTEMS:
+        try:
+            Judge(chatbot).score(lines[0], Entrant(system, "holmes"))
+        except KasdgError as error:
+            print(f"{system} was not loaded: {error}")
+    print_peak_memory("with the page and every system")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,28 @@
+"""What the speed benchmarks share."""
+
+import resource
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def seconds(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return time.perf_counter() - began
+
+
+def mean_seconds(work: Callable[[T], object], items: Iterable[T]) -> float:
+    return statistics.mean(seconds(partial(work, item)) for item in items)
+
+
+def row(what: str, ours: float, baseline: str, theirs: float) -> None:
+    print(f"{what}: {ours:.4g} s; {baseline}: {theirs:.4g} s; {theirs / ours:.2f}x", flush=True)
+
+
+def print_peak_memory(doing: str) -> None:
+    print(f"Peak memory {doing}: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GiB", flush=True)

@@ -1,0 +1,86 @@
+"""BART's decoder, opened up for style attention and style routing. Its weights are the library's own modules.
+
+Shapes: B rows, T new tokens, S context tokens, C model width.
+"""
+
+from dataclasses import dataclass, field
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+from transformers.models.bart.modeling_bart import BartAttention, BartDecoder, BartDecoderLayer
+
+from kasdg.model.attention import attend, padding_bias
+from kasdg.model.sequences import Padded
+from kasdg.model.style_attention import StyleMemory
+
+KeysValues = tuple[Tensor, Tensor]
+
+
+@dataclass
+class Reading:
+    """All that the decoder attends to, a row for each reply."""
+
+    context: list[KeysValues]  # for each layer
+    bias: Tensor  # (B, 1, 1, S), minus infinity at padding
+    style: Tensor  # (B, 1, C), the style's embedding
+    memories: dict[int, StyleMemory]
+    past: dict[int, KeysValues] = field(default_factory=dict)  # of the reply's own tokens so far
+
+    @classmethod
+    def of(cls, decoder: BartDecoder, context: Padded, style: Tensor, memories: dict[int, StyleMemory]) -> "Reading":
+        layers = [_keys_values(layer.encoder_attn, context.values) for layer in decoder.layers]
+        return cls(layers, padding_bias(context.mask, layers[0][0].dtype), style[:, None], memories)
+
+    def select(self, rows: Tensor) -> "Reading":
+        def pick(pair: KeysValues) -> KeysValues:
+            return pair[0].index_select(0, rows), pair[1].index_select(0, rows)
+
+        memories = {depth: memory.select(rows) for depth, memory in self.memories.items()}
+        past = {depth: pick(pair) for depth, pair in self.past.items()}
+        return Reading([pick(pair) for pair in self.context], self.bias[rows], self.style[rows], memories, past)
+
+
+def run_decoder(decoder: BartDecoder, tokens: Tensor, reading: Reading, blocks: nn.ModuleDict, routed: bool) -> Tensor:
+    """The (B, T, C) states of `tokens`, which are added to `reading`."""
+    done, T = reading.past[0][0].shape[2] if reading.past else 0, tokens.shape[1]
+    positions = decoder.embed_positions.weight[decoder.embed_positions.offset + done :][:T]
+    x = decoder.layernorm_embedding(decoder.embed_tokens(tokens) + positions)
+    style = reading.style.to(x.dtype)
+    x = x + style
+    causal = reading.bias.new_full((T, done + T), -torch.inf).triu(done + 1)
+    for depth, layer in enumerate(decoder.layers):
+        own = _keys_values(layer.self_attn, x)
+        if depth in reading.past:
+            own = torch.cat([reading.past[depth][0], own[0]], dim=2), torch.cat([reading.past[depth][1], own[1]], dim=2)
+        reading.past[depth] = own
+        previous = _attended(layer, layer.self_attn, x, own, causal)
+        if routed:
+            # SRJT averages the two attentions. Pretrained ones expect to be added, so the mean is doubled.
+            post = _attended(layer, layer.encoder_attn, x, reading.context[depth], reading.bias)
+            x = layer.self_attn_layer_norm(x + 2 * ((previous + post) / 2 + style))
+        else:
+            x = layer.self_attn_layer_norm(x + previous)
+            x = x + _attended(layer, layer.encoder_attn, x, reading.context[depth], reading.bias)
+        x = layer.encoder_attn_layer_norm(x)
+        if depth in reading.memories:
+            x, _ = blocks[str(depth)](x, reading.memories[depth])
+        x = layer.final_layer_norm(x + _dropped(layer, layer.fc2(layer.activation_fn(layer.fc1(x)))))
+    return x
+
+
+def _keys_values(attention: BartAttention, x: Tensor) -> KeysValues:
+    return _heads(attention, attention.k_proj(x)), _heads(attention, attention.v_proj(x))
+
+
+def _attended(layer: BartDecoderLayer, attention: BartAttention, x: Tensor, read: KeysValues, bias: Tensor) -> Tensor:
+    result = attend(_heads(attention, attention.q_proj(x)), *read, bias)
+    return _dropped(layer, attention.out_proj(result.transpose(1, 2).flatten(2)))
+
+
+def _heads(attention: BartAttention, x: Tensor) -> Tensor:
+    return x.unflatten(-1, (attention.num_heads, -1)).transpose(1, 2)
+
+
+def _dropped(layer: BartDecoderLayer, x: Tensor) -> Tensor:
+    return F.dropout(x, layer.dropout) if layer.training else x
