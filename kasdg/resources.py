@@ -68,7 +68,7 @@ class Resources:
         return self._once(("profile", bank.style.name), (bank, model), lambda: Profile(bank, model))
 
     def encodings(self, model: ChatModel | BartModel) -> Encodings:
-        return self._once(("encodings", type(model)), model, lambda: Encodings(model.encode))
+        return self._once(("encodings", type(model).__name__), model, lambda: Encodings(model.encode))
 
     def _from_checkpoint(self, what: str, folder: Path, load: Callable[[Path], T]) -> T:
         """It is loaded again when `fit` has saved better weights."""

@@ -90,6 +90,11 @@ def test_a_labelled_file_gives_the_styles_own_references(file):
     assert (case.turns, case.references) == (["hi", "it's me."], ["Good day.", "Hello."])
 
 
+def test_quoting_and_odd_spaces_do_not_split_a_context(file):
+    (case,) = read_benchmark(file('say "hi"\tno\n"say\u00a0""hi"""\t"yes"\n'), "holmes").cases
+    assert (case.context, case.references) == ('say "hi"', ["no", "yes"])
+
+
 def test_malformed_files_are_named_with_line_or_counts(file):
     with pytest.raises(KasdgError, match=r"test\.tsv, line 3: expected 'context TAB reference'"):
         read_benchmark(file("a\tb\n\nno tab\n"), "holmes")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from kasdg.config import MAX_MESSAGE_CHARACTERS, Decoding
-from kasdg.corpus.text import detokenize, read_text
+from kasdg.corpus.text import detokenize, read_text, tidy
 from kasdg.errors import KasdgError
 from kasdg.reply import Request
 from kasdg.requests import make_request
@@ -40,23 +40,30 @@ class Benchmark:
 
 def read_benchmark(path: Path, style: str) -> Benchmark:
     """A file whose lines begin with a 0 or 1 is TCFC's, and only the lines of `style` are taken."""
-    rows = {n: line.split("\t") for n, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    rows = {n: _cells(line) for n, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
     if not rows:
         raise KasdgError(f"{path} is empty: expected 'context TAB reference' on each line.")
-    labelled = next(iter(rows.values()))[0].strip() in _LABELS.values()
+    labelled = next(iter(rows.values()))[0] in _LABELS.values()
     if labelled and style not in _LABELS:
         raise KasdgError(f"{path} has formal and informal references only, none for {style}.")
     form = "label TAB context TAB reference', with a label of 0 or 1" if labelled else "context TAB reference'"
     references: dict[str, list[str]] = {}
     for number, row in rows.items():
-        cells = [cell.strip() for cell in row[labelled : labelled + 2]]
-        if len(cells) < 2 or not all(cells) or (labelled and row[0].strip() not in _LABELS.values()):
+        cells = row[labelled : labelled + 2]
+        if len(cells) < 2 or not all(cells) or (labelled and row[0] not in _LABELS.values()):
             raise KasdgError(f"{path}, line {number}: expected '{form}.")
-        if not labelled or row[0].strip() == _LABELS[style]:
+        if not labelled or row[0] == _LABELS[style]:
             references.setdefault(cells[0], []).append(cells[1])
     if not references:
         raise KasdgError(f"{path} has no {style} references.")
     return Benchmark("tcfc" if labelled else "table1", [Case(*item) for item in references.items()])
+
+
+def _cells(line: str) -> list[str]:
+    """The papers' files use quote marks as text, so only a row that is quoted throughout counts as quoted."""
+    cells = [tidy(cell) for cell in line.split("\t")]
+    quoted = all(len(cell) > 1 and cell[0] == cell[-1] == '"' for cell in cells)
+    return [cell[1:-1].replace('""', '"') for cell in cells] if quoted else cells
 
 
 def read_predictions(path: Path, contexts: int, limit: int | None = None) -> list[str]:

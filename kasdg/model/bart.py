@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any, cast
 
 import torch
 import torch.nn.functional as F
@@ -75,7 +76,8 @@ class BartModel(nn.Module):
         folder = fetch(config.backbone)
         self.config, self.hardware = config, hardware
         self.bart = trainable_bart(folder, hardware, config.lora_rank, config.pretrained)
-        shape, encoder = self.bart.config, self.bart.model.encoder
+        shape: Any = self.bart.config
+        encoder = self.bart.model.encoder
         self.format = TokenFormat(fetch_tokenizer(config.backbone), shape.bos_token_id, shape.eos_token_id)
         self.added = Additions(config, shape.d_model, shape.decoder_layers).to(hardware.device)
         # With adapters the encoder stays as dialogue left it, so it can be the style encoder too and its states keep.
@@ -124,7 +126,10 @@ class BartModel(nn.Module):
         selection = added.selector(
             *(Padded(added.standardised(part.values), part.mask) for part in (context, retrieved))
         )
-        memories = {int(depth): block.remember(selection.filtered, strength) for depth, block in added.blocks.items()}
+        memories = {
+            int(depth): cast(StyleAttention, block).remember(selection.filtered, strength)
+            for depth, block in added.blocks.items()
+        }
         return selection, self._reading(examples, context, memories)
 
     def decode(self, tokens: Tensor, reading: Reading) -> Tensor:

@@ -4,6 +4,7 @@ Shapes: B rows, T new tokens, S context tokens, C model width.
 """
 
 from dataclasses import dataclass, field
+from typing import cast
 
 import torch
 import torch.nn.functional as F
@@ -29,7 +30,7 @@ class Reading:
 
     @classmethod
     def of(cls, decoder: BartDecoder, context: Padded, style: Tensor, memories: dict[int, StyleMemory]) -> "Reading":
-        layers = [_keys_values(layer.encoder_attn, context.values) for layer in decoder.layers]
+        layers = [_keys_values(layer.encoder_attn, context.values) for layer in _layers(decoder)]
         return cls(layers, padding_bias(context.mask, layers[0][0].dtype), style[:, None], memories)
 
     def select(self, rows: Tensor) -> "Reading":
@@ -49,7 +50,7 @@ def run_decoder(decoder: BartDecoder, tokens: Tensor, reading: Reading, blocks: 
     style = reading.style.to(x.dtype)
     x = x + style
     causal = reading.bias.new_full((T, done + T), -torch.inf).triu(done + 1)
-    for depth, layer in enumerate(decoder.layers):
+    for depth, layer in enumerate(_layers(decoder)):
         own = _keys_values(layer.self_attn, x)
         if depth in reading.past:
             own = torch.cat([reading.past[depth][0], own[0]], dim=2), torch.cat([reading.past[depth][1], own[1]], dim=2)
@@ -69,6 +70,10 @@ def run_decoder(decoder: BartDecoder, tokens: Tensor, reading: Reading, blocks: 
     return x
 
 
+def _layers(decoder: BartDecoder) -> list[BartDecoderLayer]:
+    return cast(list[BartDecoderLayer], decoder.layers)
+
+
 def _keys_values(attention: BartAttention, x: Tensor) -> KeysValues:
     return _heads(attention, attention.k_proj(x)), _heads(attention, attention.v_proj(x))
 
@@ -83,4 +88,4 @@ def _heads(attention: BartAttention, x: Tensor) -> Tensor:
 
 
 def _dropped(layer: BartDecoderLayer, x: Tensor) -> Tensor:
-    return F.dropout(x, layer.dropout) if layer.training else x
+    return F.dropout(x, layer.dropout or 0.0) if layer.training else x

@@ -37,7 +37,7 @@ class DialogueLmSteps:
     def __call__(self, parents: list[int], tokens: list[int]) -> StepOutput:
         self.pause()
         rows = torch.tensor(parents, device=self.mask.device)
-        self.cache.reorder_cache(rows)
+        self.cache.batch_select_indices(rows)
         self.mask = torch.cat([self.mask[rows], self.mask.new_ones(len(rows), 1)], dim=1)
         logits = self._run(rows.new_tensor(tokens)[:, None])
         return StepOutput(logits, logits.new_zeros(len(rows)), logits.new_zeros(len(rows), 0))

@@ -1,7 +1,9 @@
 """Low-rank adapters on a frozen network, through peft."""
 
+from typing import cast
+
 from peft import LoraConfig, inject_adapter_in_model
-from peft.tuners.lora import LoraLayer
+from peft.tuners.lora import Linear, LoraLayer
 from torch import Tensor, nn
 
 
@@ -29,7 +31,7 @@ def merge_lora(network: nn.Module) -> None:
     """Fold the adapters into the weights beneath them and remove them."""
     for name, layer in list(network.named_modules()):
         if isinstance(layer, LoraLayer):
-            base = layer.get_base_layer()
+            base = cast(nn.Linear, layer.get_base_layer())
             base.weight.data = base.weight.data.clone()  # other networks may share the published weights
-            layer.merge()
+            cast(Linear, layer).merge()
             network.set_submodule(name, base)
