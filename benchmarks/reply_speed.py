@@ -53,9 +53,11 @@ def bart_seconds(chatbot: Chatbot, lines: list[str]) -> float:
     """Twenty tokens at beam 4, whatever the weights would rather do."""
 
     def answer(line: str) -> None:
-        chatbot.reply(line, STYLE, seed=0, decoding=Decoding(beams=4, max_tokens=20), system="kasdg-bart")
+        chatbot.reply(
+            line, STYLE, seed=0, decoding=Decoding(beams=4, min_tokens=20, max_tokens=20), system="kasdg-bart"
+        )
 
-    with patch.multiple("kasdg.model.decoding", may_end=lambda text: False, _GRACE_TOKENS=0):
+    with patch("kasdg.model.decoding._GRACE_TOKENS", 0):
         answer("Hello.")
         return mean_seconds(answer, lines)
 

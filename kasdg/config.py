@@ -126,7 +126,7 @@ PRESETS = {
         validate_every=200,
         real_dialogues=45_000,
     ),
-    "preference": TrainConfig(steps=340, minutes=None, kept_share=1.0, learning_rate=2e-4, validate_every=85),
+    "preference": TrainConfig(steps=340, minutes=None, kept_share=0.5, learning_rate=2e-4, validate_every=85),
     "adapter": TrainConfig(
         steps=200,
         minutes=8.0,
@@ -214,6 +214,7 @@ class Decoding:
     candidates: int = 8  # replies drawn, of which the best is kept
     beams: int = 1  # above 1, beam search takes the place of sampling
     max_tokens: int = 26  # past this, the reply ends with its sentence
+    min_tokens: int = 0  # short of this and of `max_tokens`, it may not end
 
     def __post_init__(self) -> None:
         for name, (low, high) in DECODING_RANGES.items():
@@ -228,11 +229,14 @@ DECODING_RANGES: dict[str, tuple[float, float]] = {
     "candidates": (1, 16),
     "beams": (1, 16),
     "max_tokens": (1, 200),
+    "min_tokens": (0, 200),
 }
 
 
-def benchmark_decoding(system: str) -> Decoding:
+def benchmark_decoding(system: str, protocol: str = "table1") -> Decoding:
     """How `evaluate` writes: beam search on BART, as in the papers, and one sample from an instruct model."""
     if system in BART_SYSTEMS and system != "styledgpt":  # which ranks samples
         return Decoding(beams=4)
+    if system == "kasdg" and protocol == "tcfc":  # whose references are longer than a chat reply
+        return Decoding(min_tokens=18)
     return Decoding(candidates=1) if system.startswith(("prompt", "icl")) else Decoding()

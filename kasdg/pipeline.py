@@ -20,12 +20,12 @@ from kasdg.model.token_format import SENTENCE_TOKENS
 from kasdg.reply import Evidence, Reply, Request, Retrieved
 from kasdg.turn import Turn
 
-LEXICON_WEIGHT = 0.25
+LEXICON_WEIGHT = 0.45
 STOCK_OPENING_WEIGHT = 4.0
 RELEVANCE_WEIGHT = 4.5
 RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
-STYLE_WEIGHT = 1.0
-FAMILIAR = 0.5  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
+STYLE_WEIGHT = 3.0
+FAMILIAR = 0.3  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,10 @@ def write(turn: Turn, knowledge: Sequence[Knowledge]) -> list[Reply]:
         for prompt, request, known in zip(prompts, requests, knowledge, strict=True)
     ]
     written = decode(ChatSteps(model, prompts, memories, turn.pause, given.recall), jobs, model.format)
-    drafts = [[short for draft in own for short in shortenings(draft, model.format)] for own in written]
+    drafts = [
+        [short for draft in own for short in shortenings(draft, model.format, request.decoding.min_tokens)]
+        for own, request in zip(written, requests, strict=True)
+    ]
     embeddings = turn.embed([draft.text for own in drafts for draft in own]).split([len(own) for own in drafts])
     replies = []
     for row, (request, known) in enumerate(zip(requests, knowledge, strict=True)):

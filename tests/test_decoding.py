@@ -57,6 +57,14 @@ def test_a_long_reply_ends_with_its_sentence():
     assert run(reciting("a b c d e . f g ."), Decoding(temperature=0, max_tokens=3)) == ["a b c d e."]
 
 
+def test_a_reply_goes_on_to_its_least_length():
+    def wishes(text):
+        return {"<end>": 0.9, "abcdefgh"[len(text.split())]: 0.1}
+
+    assert run(wishes) == ["a b c"]
+    assert run(wishes, Decoding(temperature=0, min_tokens=6)) == ["a b c d e f"]
+
+
 def test_a_reply_that_never_ends_loses_its_unfinished_sentence():
     endless = " ".join(f"{x} {y}" for x in "xyz" for y in "abcdefghijklm")
     assert run(reciting(f"a b c . {endless}"), Decoding(temperature=0, max_tokens=6)) == ["a b c."]

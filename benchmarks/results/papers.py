@@ -10,7 +10,7 @@ from benchmarks.results.store import Store, table
 from kasdg import Chatbot, Decoding
 from kasdg.config import bart_recipe, benchmark_decoding
 from kasdg.corpus.dialogues import read_pairs
-from kasdg.corpus.text import read_text
+from kasdg.corpus.text import read_text, words
 from kasdg.evaluation.scores import Judges
 from kasdg.evaluation.test_sets import Benchmark, read_benchmark
 from kasdg.resources import Resources
@@ -56,10 +56,16 @@ class Papers:
 
     def benchmark(self, style: str, systems: Sequence[str]) -> str:
         rows: list[list[object]] = [[f"{name}, as published", *own, "", ""] for name, own in _PUBLISHED[style].items()]
-        writers = {f"`{name}`": partial(self._write, style, name, benchmark_decoding(name)) for name in systems}
+        protocol, writers = self._test(style).protocol, dict[str, Callable[[], list[str]]]()
+        for name in systems:
+            decoding = benchmark_decoding(name, protocol)
+            writers[f"`{name}`"] = partial(self._write, style, name, decoding)
+            if name == "kasdg" and decoding != Decoding():
+                writers["`kasdg`, chat's settings"] = partial(self._write, style, name, Decoding())
         writers["echo"] = lambda: [case.context.split(" EOS ")[-1] for case in self._test(style).cases]
         kept = {
-            label: self._scores(f"paper-{style}-{label.strip('`')}", style, write) for label, write in writers.items()
+            label: self._scores("-".join(["paper", style, *words(label)]), style, write)
+            for label, write in writers.items()
         }
         rows += [[label, *_cells(scores)] for label, scores in kept.items()]
         judge = kept["echo"] and f"The BERT judge's held-out accuracy is {kept['echo']['bert_accuracy']['value']:.1f}%."

@@ -51,10 +51,11 @@ def evaluate(
     if predictions:
         replies = read_predictions(predictions, len(whole.cases), limit)
     else:
-        system = system or "kasdg"
-        requests = benchmark.requests(style, seed, Decoding() if chat_settings else benchmark_decoding(system))
         from kasdg.chatbot import Chatbot
 
+        system = system or "kasdg"
+        decoding = Decoding() if chat_settings else benchmark_decoding(system, benchmark.protocol)
+        requests = benchmark.requests(style, seed, decoding)
         chatbot = Chatbot.load(checkpoint, system=system)
         chatbot.resources.substitutes[style] = bank
         replies = [reply.text for reply in chatbot.replies(requests, system)]

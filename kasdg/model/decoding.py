@@ -154,7 +154,7 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, token_format: To
     for choice in order:
         token = int(options.tokens[choice])
         if token == token_format.end:
-            if may_end(draft.text):
+            if may_end(draft.text) and len(draft.tokens) >= min(job.settings.min_tokens, job.settings.max_tokens):
                 found = True
                 yield taking(choice, draft.tokens, draft.text, ended=True)
         elif token not in token_format.control:
@@ -167,10 +167,10 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, token_format: To
         yield taking(order[-1], draft.tokens, draft.text, ended=True)
 
 
-def shortenings(draft: Draft, token_format: TokenFormat) -> Iterator[Draft]:
+def shortenings(draft: Draft, token_format: TokenFormat, min_tokens: int) -> Iterator[Draft]:
     """The draft, and the draft stopped at the end of each earlier sentence."""
     yield draft
-    for count in range(1, len(draft.tokens)):
+    for count in range(max(min_tokens, 1), len(draft.tokens)):
         text = token_format.decode(draft.tokens[:count])
         if draft.text[len(text) :].startswith(" ") and whole_sentences(text) == text and may_end(text):
             kept = draft.log_probabilities[:count]

@@ -1,6 +1,6 @@
 """Teaching the chat model to prefer its sensible drafts to its flawed ones (SimPO, Meng et al. 2024).
 
-Only the LoRA moves, so the way that a style is read stays as it was.
+Only the LoRA moves. Plain drafts err least, so all of the change would cost style: the preset keeps half.
 """
 
 import random
