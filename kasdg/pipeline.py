@@ -8,11 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kasdg.corpus.text import words
+from kasdg.corpus.text import runs, words
 from kasdg.model.chat import ChatModel, StyleInput
 from kasdg.model.critic import critic_features
 from kasdg.model.decoding import Draft, decode, shortenings
 from kasdg.model.generation import ChatSteps
+from kasdg.model.guard import Run
 from kasdg.model.lexicon import Lexicon
 from kasdg.model.selection import Selection
 from kasdg.model.sequences import Padded
@@ -21,7 +22,9 @@ from kasdg.reply import Evidence, Reply, Request, Retrieved
 from kasdg.turn import Turn
 
 LEXICON_WEIGHT = 0.45
-STOCK_OPENING_WEIGHT = 4.0
+STOCK_OPENING_WEIGHT = 14.0
+REPEAT_WEIGHT = 0.4  # for each pair of words said twice, and each three that a recent reply had
+RECENT_REPLIES = 4
 RELEVANCE_WEIGHT = 4.5
 RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
 STYLE_WEIGHT = 3.0
@@ -30,23 +33,26 @@ FAMILIAR = 0.3  # the lexicon counts for less in a style that the model was trai
 
 @dataclass(frozen=True)
 class Knowledge:
-    """What the banks give to one reply."""
+    """What the banks and the conversation give to one reply."""
 
     retrieved: list[Retrieved]
     corpus_vector: Tensor
     lexicon: Lexicon
     critic: Tensor
-    openings: dict[tuple[str, ...], float]
+    openings: dict[Run, float]
+    said: set[Run]  # each three words in a row of the recent replies
 
     def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
         return LEXICON_WEIGHT * self.lexicon.after(tokens, choices)
 
     def merit(self, draft: Draft) -> float:
-        """How much sense the critic sees in a draft, and how typical it is of the bank, stock openings aside."""
+        """How much sense the critic sees in a draft, and how typical it is of the bank, catchphrases aside."""
         features = critic_features(torch.stack(draft.states)[:, 1], draft.log_probabilities[: len(draft.tokens)])
-        stock = self.openings.get(tuple(words(draft.text)[:2]), 0.0)
-        style = STYLE_WEIGHT * self.lexicon.mean(draft.tokens) - STOCK_OPENING_WEIGHT * stock
-        return float(features @ self.critic) + style
+        own = words(draft.text)
+        pairs, stock = runs(own, 2), self.openings.get(tuple(own[:2]), 0.0)
+        repeats = len(pairs) - len(set(pairs)) + len(self.said.intersection(runs(own, 3)))
+        catchphrases = STOCK_OPENING_WEIGHT * stock + REPEAT_WEIGHT * repeats
+        return float(features @ self.critic) + STYLE_WEIGHT * self.lexicon.mean(draft.tokens) - catchphrases
 
 
 def answer(turn: Turn) -> list[Reply]:
@@ -69,6 +75,7 @@ def _knowledge(turn: Turn, request: Request, retrieved: list[Retrieved]) -> Know
         Lexicon(tuple(odds), turn.model.format.start),
         turn.model.style.critic.cpu(),
         max(banks, key=banks.__getitem__).openings,
+        {run for reply in request.turns[-2::-2][:RECENT_REPLIES] for run in runs(words(reply), 3)},
     )
 
 

@@ -2,11 +2,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import torch
 
 from kasdg import Decoding, KasdgError
 from kasdg.corpus.starter import SOURCE
 from kasdg.corpus.text import runs, words
+from kasdg.model.decoding import Draft
+from kasdg.pipeline import consult
 from kasdg.requests import make_request
+from kasdg.turn import Turn
 
 SHORT = Decoding(max_tokens=6, candidates=2)
 
@@ -34,6 +38,15 @@ def test_the_seed_fixes_the_reply(chatbot):
     assert texts[0] == texts[1] != texts[2]
 
 
+def test_a_phrase_of_a_recent_reply_counts_against_a_draft(chatbot):
+    def merit(history):
+        turn = Turn([make_request("Hi", "holmes", history)], chatbot.checkpoint, chatbot.resources)
+        states = (torch.ones(2, turn.model.llama.width),) * 2
+        return consult(turn)[0].merit(Draft((5,), "A most singular hat.", (-1.0,), states=states))
+
+    assert merit(["Hello.", "A most singular day."]) < merit(["A most singular day.", "Hello."]) == merit([])
+
+
 def test_the_bank_is_the_only_way_in_for_a_style(chatbot):
     def text(style, strength):
         return chatbot.reply("Good morning.", style, seed=1, decoding=Decoding(strength=strength)).text
@@ -42,7 +55,7 @@ def test_the_bank_is_the_only_way_in_for_a_style(chatbot):
     assert text("holmes", 0) == text("arxiv", 0)
 
 
-@pytest.mark.parametrize("decoding", [SHORT, Decoding(max_tokens=6, beams=3)])
+@pytest.mark.parametrize("decoding", [Decoding(max_tokens=6, top_p=1, candidates=2), Decoding(max_tokens=6, beams=3)])
 def test_a_batch_gives_the_replies_that_come_one_at_a_time(chatbot, decoding):
     cases = [("Hi", "formal", []), ("A much longer message about the weather.", "holmes", ["One.", "Two."])]
     requests = [make_request(message, style, history, 3, decoding) for message, style, history in cases]

@@ -35,7 +35,7 @@ def weights(folder):
         (lambda f: (f / "checkpoint.json").write_text("[]"), "damaged"),
         (lambda f: (f / "checkpoint.json").unlink(), "not a checkpoint"),
         (lambda f: edit(f, lambda m: m.update(format_version=99)), "upgrade kasdg"),
-        (lambda f: edit(f, lambda m: m.update(kind="backward")), "not a chat model"),
+        (lambda f: edit(f, lambda m: m.update(kind="backward", config={})), "backward model"),
         (lambda f: edit(f, lambda m: m.pop("config")), "lacks 'config'"),
         (lambda f: edit(f, lambda m: m["config"].update(style_width=8)), "do not fit the backbone"),
     ],

@@ -28,9 +28,9 @@ def main(
     everyday: Path,
     others: Path,
     out: Path,
-    contexts: Annotated[int, typer.Option(help="Drawn from each test set.")] = 100,
-    ablation_steps: int = 30,
-    only: Annotated[str, typer.Option(help="Measure only what has this in its name.")] = "",
+    contexts: Annotated[int, typer.Option(help="Drawn from each test set.")] = 64,
+    ablation_steps: int = 20,
+    only: Annotated[str, typer.Option(help="Measure only what matches this pattern.")] = "",
     page: Path = HERE.parents[1] / "docs" / "results.md",
 ) -> None:
     os.environ["KASDG_HOME"] = str(out / "home")

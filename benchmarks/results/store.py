@@ -1,6 +1,7 @@
 """Measurements are kept on disk, so that the page can be made in parts, and made again for free."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,7 @@ from kasdg.storage import write_atomically
 class Store:
     data: Path
     out: Path
-    only: str  # measurements whose names lack this are not made now
+    only: str  # measurements whose names do not match this are not made now
 
     @cached_property
     def chatbot(self) -> Chatbot:
@@ -25,7 +26,7 @@ class Store:
     def kept(self, name: str, measure: Callable[[], Any]) -> Any:
         path = self.out / f"{name}.json"
         if not path.exists():
-            if self.only not in name:
+            if not re.search(self.only, name):
                 return None
             notify(f"Measuring {name}")
             write_atomically(path, json.dumps(measure(), indent=1).encode())

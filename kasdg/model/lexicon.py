@@ -35,8 +35,9 @@ class Lexicon:
     start: int
 
     def after(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
-        """The log odds of each choice of next token."""
-        return self._score(np.array(tokens[-1] if tokens else self.start), choices)
+        """The log odds of each choice of next token. One that has been said already is not favoured again."""
+        scores = self._score(np.array(tokens[-1] if tokens else self.start), choices)
+        return np.where((choices[:, None] == np.array(tokens)).any(axis=1), np.minimum(scores, 0), scores)
 
     def mean(self, tokens: Sequence[int]) -> float:
         return float(self._score(np.array([self.start, *tokens[:-1]]), np.array(tokens)).mean()) if tokens else 0.0
