@@ -126,7 +126,7 @@ PRESETS = {
         validate_every=200,
         real_dialogues=45_000,
     ),
-    "preference": TrainConfig(steps=340, minutes=None, kept_share=0.5, learning_rate=2e-4, validate_every=85),
+    "preference": TrainConfig(steps=340, minutes=None, kept_share=0.35, learning_rate=2e-4, validate_every=85),
     "adapter": TrainConfig(
         steps=200,
         minutes=8.0,

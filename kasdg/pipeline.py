@@ -22,7 +22,7 @@ from kasdg.reply import Evidence, Reply, Request, Retrieved
 from kasdg.turn import Turn
 
 LEXICON_WEIGHT = 0.45
-STOCK_OPENING_WEIGHT = 14.0
+STOCK_OPENING_WEIGHT = 11.0
 REPEAT_WEIGHT = 0.4  # for each pair of words said twice, and each three that a recent reply had
 RECENT_REPLIES = 4
 RELEVANCE_WEIGHT = 4.5
@@ -39,7 +39,7 @@ class Knowledge:
     corpus_vector: Tensor
     lexicon: Lexicon
     critic: Tensor
-    openings: dict[Run, float]
+    stock_pairs: dict[Run, float]
     said: set[Run]  # each three words in a row of the recent replies
 
     def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
@@ -49,7 +49,7 @@ class Knowledge:
         """How much sense the critic sees in a draft, and how typical it is of the bank, catchphrases aside."""
         features = critic_features(torch.stack(draft.states)[:, 1], draft.log_probabilities[: len(draft.tokens)])
         own = words(draft.text)
-        pairs, stock = runs(own, 2), self.openings.get(tuple(own[:2]), 0.0)
+        pairs, stock = runs(own, 2), self.stock_pairs.get(tuple(own[:2]), 0.0)
         repeats = len(pairs) - len(set(pairs)) + len(self.said.intersection(runs(own, 3)))
         catchphrases = STOCK_OPENING_WEIGHT * stock + REPEAT_WEIGHT * repeats
         return float(features @ self.critic) + STYLE_WEIGHT * self.lexicon.mean(draft.tokens) - catchphrases
@@ -74,7 +74,7 @@ def _knowledge(turn: Turn, request: Request, retrieved: list[Retrieved]) -> Know
         torch.stack(vectors).sum(dim=0),
         Lexicon(tuple(odds), turn.model.format.start),
         turn.model.style.critic.cpu(),
-        max(banks, key=banks.__getitem__).openings,
+        max(banks, key=banks.__getitem__).stock_pairs,
         {run for reply in request.turns[-2::-2][:RECENT_REPLIES] for run in runs(words(reply), 3)},
     )
 

@@ -17,6 +17,7 @@ from kasdg.model.decoding import Job, decode
 from kasdg.model.generation import BartSteps
 from kasdg.model.guard import Guard
 from kasdg.reply import Reply
+from kasdg.storage import shipped
 from kasdg.turn import Turn
 
 _TASK = "Rewrite:"
@@ -36,7 +37,9 @@ def losses(lesson: Lesson) -> Losses:
 
 
 def answer(turn: Turn) -> list[Reply]:
-    rewrites = [Example((_TASK, reply.text), style=reply.request.style) for reply in s2s.answer(turn)]
+    """An adapter that learns to rewrite also comes to echo, so the plain reply is from the one that it started as."""
+    first = replace(turn, checkpoint=shipped("s2s")) if turn.bart.config.lora_rank else turn
+    rewrites = [Example((_TASK, reply.text), style=reply.request.style) for reply in s2s.answer(first)]
     return write(turn, turn.bart.read(rewrites))
 
 

@@ -36,10 +36,11 @@ class Bank:
         ]
 
     @cached_property
-    def openings(self) -> dict[tuple[str, ...], float]:
-        """The share of the sentences that begin with each two words."""
+    def stock_pairs(self) -> dict[tuple[str, ...], float]:
+        """The share of the sentences that have each two words in a row, if several do."""
         sample = self.sample(_COUNTED_SENTENCES)
-        return {start: n / len(sample) for start, n in Counter(tuple(words(text)[:2]) for text in sample).items()}
+        counts = Counter(pair for text in sample for pair in set(runs(words(text), 2)))
+        return {pair: count / len(sample) for pair, count in counts.items() if count > 1}
 
     def contains(self, run: tuple[str, ...]) -> bool:
         """Whether a sentence has these `RECITAL_WORDS` words in a row."""

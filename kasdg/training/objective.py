@@ -24,6 +24,8 @@ from kasdg.training.schedule import visit
 
 _PSEUDO_SENTENCES = 24
 _SMALL_BANK = 200
+# Who is who is content, not voice: taught a diary's "I", the model takes the user's news for its own.
+_PERSONS = ("i", "me", "my", "we", "us", "our", "you", "your", "he", "him", "his", "she", "her")
 _PLAIN_WITH_GATE_SHUT = 0.75  # so that strength 0 gives a plain reply
 
 
@@ -53,6 +55,8 @@ class KasdgObjective:
         self.style_words = None
         if real and settings.style_words:
             counts = model.count([text for texts in real.values() for text in texts])[: model.llama.vocabulary]
+            forms = [space + form for word in _PERSONS for form in (word, word.title()) for space in ("", " ")]
+            counts[[row[0] for row in model.format.encode_all(forms) if len(row) == 1]] = 0
             self.style_words = torch.from_numpy(counts).topk(settings.style_words).indices.to(model.hardware.device)
         self.batches = make_batches(training, model, embedder, settings.batch_tokens)
         held_out = [e for e in data.exchanges if e.held_out and e.replies.keys() <= written.keys() | real.keys()]

@@ -1,6 +1,6 @@
 """Teaching the chat model to prefer its sensible drafts to its flawed ones (SimPO, Meng et al. 2024).
 
-Only the LoRA moves. Plain drafts err least, so all of the change would cost style: the preset keeps half.
+Only the LoRA moves. Plain drafts err least, so all of the change would cost style: the preset keeps a third.
 """
 
 import random
