@@ -24,7 +24,7 @@ from kasdg.training.schedule import visit
 
 _PSEUDO_SENTENCES = 24
 _SMALL_BANK = 200
-# Who is who is content, not voice: taught a diary's "I", the model takes the user's news for its own.
+# Who is who is content, not voice.
 _PERSONS = ("i", "me", "my", "we", "us", "our", "you", "your", "he", "him", "his", "she", "her")
 _PLAIN_WITH_GATE_SHUT = 0.75  # so that strength 0 gives a plain reply
 
