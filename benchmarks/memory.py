@@ -1,6 +1,7 @@
-"""Memory under load: sixteen clients of the API, and then the page with every local system loaded.
+"""Memory under sixteen clients of the API, or for the page with every local system loaded.
 
-python -m benchmarks.memory MESSAGES [--seconds N]
+python -m benchmarks.memory crowd MESSAGES [--seconds N]
+python -m benchmarks.memory systems
 """
 
 import random
@@ -21,9 +22,11 @@ from kasdg.server import create_api
 from kasdg.systems import SYSTEMS
 
 CLIENTS = 16
+app = typer.Typer()
 
 
-def main(messages: Path, seconds: int = 120) -> None:
+@app.command()
+def crowd(messages: Path, seconds: int = 120) -> None:
     lines, chatbot = messages.read_text(encoding="utf-8").splitlines(), Chatbot.load()
     for style in BUILT_IN_STYLES:
         chatbot.prepare(style)
@@ -50,18 +53,22 @@ def main(messages: Path, seconds: int = 120) -> None:
             print(f"{sum(counts)} replies, and no error")
         server.should_exit = True
 
+
+@app.command()
+def systems() -> None:
     from kasdg.ui.comparison import Entrant, Judge
     from kasdg.ui.page import build_page
     from kasdg.ui.studio import Studio
 
+    chatbot = Chatbot.load()
     build_page(Studio(chatbot))
     for system in SYSTEMS:
         try:
-            Judge(chatbot).score(lines[0], Entrant(system, "holmes"))
+            Judge(chatbot).score("I lost my hat.", Entrant(system, "holmes"))
         except KasdgError as error:
             print(f"{system} was not loaded: {error}")
     print_peak_memory("with the page and every system")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -2,11 +2,11 @@
 
 import shlex
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
-from threading import Lock
+from threading import Lock, current_thread, main_thread
 
 import torch
 from torch import Tensor
@@ -33,6 +33,14 @@ class _Desk:
 
     lock: Lock = field(default_factory=Lock)
     waiting: list[tuple[object, Request, Future[Reply]]] = field(default_factory=list)
+    _writer: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
+
+    def write(self, work: Callable[[], None]) -> None:
+        """Each thread that runs a model keeps gigabytes of freed memory, so a server's threads share one."""
+        if current_thread() is main_thread():  # where Ctrl-C can stop it
+            work()
+        else:
+            self._writer.submit(work).result()
 
     def pause(self) -> None:
         with self.lock:
@@ -83,7 +91,7 @@ class Chatbot:
         self._desk.waiting.append((company, request, result))
         with self._desk.lock:
             if not result.done():
-                self._serve(company, result, system)
+                self._desk.write(lambda: self._serve(company, result, system))
         return result.result()
 
     def replies(self, requests: Sequence[Request], system: str = "kasdg") -> Iterator[Reply]:

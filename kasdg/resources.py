@@ -47,8 +47,8 @@ class Resources:
         return self._from_checkpoint("bart", folder, self._load_bart)
 
     def pretrained(self, config: ModelConfig) -> ChatModel:
-        """The backbone as it was published."""
-        return self._once(("pretrained", config.backbone), None, lambda: self._ready(ChatModel(self._backbone(config))))
+        """The backbone as it was published, with no 8-bit copy, to save memory."""
+        return self._once(("pretrained", config.backbone), None, lambda: ChatModel(Backbone(config, self.hardware)))
 
     def dialogue_lm(self, name: str) -> DialogueLm:
         return self._once("dialogue lm", name, lambda: DialogueLm(name, self.hardware))
@@ -103,10 +103,9 @@ class Resources:
             quantize(model.bart, self.hardware)
         return model
 
-    def _backbone(self, config: ModelConfig, lora: dict[str, torch.Tensor] | None = None) -> Backbone:
+    def _backbone(self, config: ModelConfig, lora: dict[str, torch.Tensor]) -> Backbone:
         backbone = Backbone(config, self.hardware)
-        if lora is not None:
-            backbone.merge(lora)
+        backbone.merge(lora)
         quantize(backbone.llama, self.hardware)
         return backbone
 
