@@ -41,7 +41,7 @@ def fit(
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after this many steps in all.")] = None,
     minutes: Annotated[float | None, typer.Option(min=0.01, help="Stop after this many minutes of steps.")] = None,
     freeze: Annotated[
-        int | None, typer.Option(min=0, help="Batches before pseudo pairs begin; they ramp up over twice as many.")
+        int | None, typer.Option(min=0, help="Batches before pseudo pairs begin; they ramp up over as many again.")
     ] = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="On bart: dialogue pairs in a batch.")] = None,
     accumulate: Annotated[int, typer.Option(min=1, help="Batches that each process adds into one step.")] = 1,
