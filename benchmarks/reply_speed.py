@@ -1,107 +1,131 @@
 """Reply speed, each figure beside its baseline from the same run. Use a quiet machine.
 
-    python -m benchmarks.reply_speed MESSAGES
+    python -m benchmarks.reply_speed peer|fp32|turns|crowd|bart|start MESSAGES
 
-The first row needs `pip install ctranslate2`.
+`peer` needs `pip install ctranslate2`.
 """
 
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import torch
 import typer
 
-from benchmarks.timing import mean_seconds, print_peak_memory, row, seconds
+from benchmarks.timing import in_turns, mean_seconds, print_peak_memory, row, seconds
 from kasdg import Chatbot, Decoding, Reply
 from kasdg.config import bart_recipe
+from kasdg.corpus.text import read_text
 from kasdg.model.bart import BartModel
 from kasdg.model.checkpoint import Checkpoint
-from kasdg.model.hardware import FP32_CPU
+from kasdg.model.hardware import FP32_CPU, Hardware
 from kasdg.requests import make_request
 from kasdg.storage import shipped
 
 STYLE = "holmes"
-SINGLES = 16
+SINGLES = 24
+app = typer.Typer()
 
 
-def ctranslate2_seconds(chatbot: Chatbot, replies: list[Reply]) -> float:
-    """The same backbone in int8, with the retrieved sentences in its prompt and as many tokens out."""
+def _lines(messages: Path, count: int | None = SINGLES) -> list[str]:
+    return read_text(messages).splitlines()[:count]
+
+
+def _ready(hardware: Hardware | None = None) -> Chatbot:
+    chatbot = Chatbot.load(shipped("chat"), hardware)
+    chatbot.prepare(STYLE)
+    return chatbot
+
+
+@app.command()
+def peer(messages: Path) -> None:
+    """CTranslate2 has the same backbone in int8, the retrieved sentences in its prompt, and as many tokens out."""
     import ctranslate2
 
+    chatbot, replies = _ready(), list[Reply]()
     model = chatbot.resources.model(shipped("chat"))
     with tempfile.TemporaryDirectory() as folder:
-        ctranslate2.converters.TransformersConverter(model.config.backbone).convert(
-            folder, quantization="int8", force=True
-        )
-        peer = ctranslate2.Generator(folder, compute_type="int8", intra_threads=torch.get_num_threads())
+        converter = ctranslate2.converters.TransformersConverter(model.config.backbone)
+        converter.convert(folder, quantization="int8", force=True)
+        generator = ctranslate2.Generator(folder, compute_type="int8", intra_threads=torch.get_num_threads())
 
-    def generate(reply: Reply) -> None:
+    def theirs(_: str) -> None:
+        reply = replies[-1]
         prompt = model.format.prompt(reply.request.turns, "\n".join(sentence.text for sentence in reply.retrieved))
         length = len(model.format.encode(reply.text))
         tokens = [model.format.tokenizer.id_to_token(token) for token in prompt]
-        peer.generate_batch([tokens], min_length=length, max_length=length, include_prompt_in_result=False)
+        generator.generate_batch([tokens], min_length=length, max_length=length, include_prompt_in_result=False)
 
-    generate(replies[0])
-    return mean_seconds(generate, replies)
-
-
-def bart_seconds(chatbot: Chatbot, lines: list[str]) -> float:
-    """Twenty tokens at beam 4, whatever the weights would rather do."""
-
-    def answer(line: str) -> None:
-        chatbot.reply(
-            line, STYLE, seed=0, decoding=Decoding(beams=4, min_tokens=20, max_tokens=20), system="kasdg-bart"
-        )
-
-    with patch("kasdg.model.decoding._GRACE_TOKENS", 0):
-        answer("Hello.")
-        return mean_seconds(answer, lines)
+    times = in_turns(lambda line: replies.append(chatbot.reply(line, STYLE, seed=0)), theirs, _lines(messages))
+    row("A default reply", times[0], "CTranslate2 int8", times[1])
 
 
-def paper_seconds(lines: list[str]) -> float:
-    model = BartModel(bart_recipe("kasdg", "paper")[0], FP32_CPU)
-    with tempfile.TemporaryDirectory() as folder:
-        Checkpoint(model.config, model.tensors()).save(Path(folder))
-        return bart_seconds(Chatbot.load(folder, FP32_CPU, "kasdg-bart"), lines)
+@app.command()
+def fp32(messages: Path) -> None:
+    fast, plain = (partial(_ready(hardware).reply, style=STYLE, seed=0) for hardware in (None, FP32_CPU))
+    times = in_turns(fast, plain, _lines(messages, SINGLES // 3))
+    row("A default reply", times[0], "plain fp32", times[1])
 
 
-def main(messages: Path) -> None:
-    lines = messages.read_text(encoding="utf-8").splitlines()
-    chatbot = Chatbot.load(shipped("chat"))
-    chatbot.prepare(STYLE)
-    replies: list[Reply] = []
-    single = mean_seconds(lambda line: replies.append(chatbot.reply(line, STYLE, seed=0)), lines[:SINGLES])
+@app.command()
+def turns(messages: Path) -> None:
+    """Old turns are dropped at about one turn in three, so turns 17 to 22 stand for turn 20."""
+    chatbot, lines = _ready(), _lines(messages, 56)
+
+    def go_on(history: list[str], line: str) -> None:
+        history.extend([line, chatbot.reply(line, STYLE, history, 0).text])
+
+    first, late = [], []
+    for own in (lines[:28], lines[28:]):
+        talk = partial(go_on, [])
+        late += [seconds(partial(talk, line)) for line in own[:22]][16:]
+        first += [seconds(partial(go_on, [], line)) for line in own[22:]]
+    row("Turn 1", statistics.mean(first), "turn 20", statistics.mean(late))
     print_peak_memory("while chatting")
 
-    history = [turn for reply in (replies * 2)[:19] for turn in (reply.request.message, reply.text)]
-    row(
-        "Turn 1",
-        single,
-        "turn 20",
-        mean_seconds(lambda line: chatbot.reply(line, STYLE, history, 0), lines[SINGLES:][:SINGLES]),
-    )
-    requests = [make_request(line, STYLE, seed=0) for line in lines]
-    row(f"A reply among {len(lines)}", seconds(lambda: list(chatbot.replies(requests))) / len(lines), "alone", single)
-    with ThreadPoolExecutor(8) as pool:
-        crowd = seconds(lambda: list(pool.map(lambda line: chatbot.reply(line, STYLE), lines[: 2 * SINGLES])))
-    row("A reply with eight visitors", crowd / len(lines[: 2 * SINGLES]), "with one", single)
-    row("A default reply", single, "CTranslate2 int8", ctranslate2_seconds(chatbot, replies))
-    row(
-        "A kasdg-bart reply",
-        bart_seconds(chatbot.using(None), lines[:SINGLES]),
-        "the paper preset",
-        paper_seconds(lines[:SINGLES]),
-    )
 
+@app.command()
+def crowd(messages: Path) -> None:
+    """No message is asked twice."""
+    chatbot, lines = _ready(), _lines(messages, None)
+    ask = partial(chatbot.reply, style=STYLE)
+    single, together, rest = mean_seconds(ask, lines[:SINGLES]), lines[SINGLES : 3 * SINGLES], lines[3 * SINGLES :]
+    with ThreadPoolExecutor(8) as pool:
+        taken = seconds(lambda: list(pool.map(ask, together)))
+    row("A reply with eight visitors", taken / len(together), "with one", single)
+    requests = [make_request(line, STYLE, seed=0) for line in rest]
+    row(f"A reply among {len(rest)}", seconds(lambda: list(chatbot.replies(requests))) / len(rest), "alone", single)
+
+
+@app.command()
+def bart(messages: Path) -> None:
+    """Twenty tokens at beam 4, whatever the weights would rather do."""
+
+    def asking(folder: Path, hardware: Hardware | None) -> Callable[[str], Reply]:
+        decoding = Decoding(beams=4, min_tokens=20, max_tokens=20)
+        chatbot = Chatbot.load(folder, hardware, "kasdg-bart")
+        return partial(chatbot.reply, style=STYLE, seed=0, decoding=decoding, system="kasdg-bart")
+
+    paper = BartModel(bart_recipe("kasdg", "paper")[0], FP32_CPU)
+    with tempfile.TemporaryDirectory() as folder, patch("kasdg.model.decoding._GRACE_TOKENS", 0):
+        Checkpoint(paper.config, paper.tensors()).save(Path(folder))
+        times = in_turns(asking(shipped("kasdg-bart"), None), asking(Path(folder), FP32_CPU), _lines(messages))
+    row("A kasdg-bart reply", times[0], "the paper preset", times[1])
+
+
+@app.command()
+def start(messages: Path) -> None:
     program = [sys.executable, str(Path(__file__).parents[1] / "train_cli.py")]
-    for arguments in (["--help"], ["style", "list"], ["reply", "--style", STYLE, lines[0]]):
-        taken = mean_seconds(lambda command: subprocess.check_output(command), [[*program, *arguments]] * 2)
-        print(f"kasdg {arguments[0]}: {taken:.2f} s")
+    for arguments in (["--help"], ["style", "list"], ["reply", "--style", STYLE, _lines(messages)[0]]):
+        subprocess.check_output([*program, *arguments])
+        print(f"kasdg {arguments[0]}: {mean_seconds(subprocess.check_output, [[*program, *arguments]] * 2):.2f} s")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

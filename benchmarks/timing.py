@@ -20,6 +20,12 @@ def mean_seconds(work: Callable[[T], object], items: Iterable[T]) -> float:
     return statistics.mean(seconds(partial(work, item)) for item in items)
 
 
+def in_turns(ours: Callable[[T], object], theirs: Callable[[T], object], items: Iterable[T]) -> tuple[float, float]:
+    """The mean seconds of each. They alternate, so that a machine's drift falls on both; the first item warms up."""
+    _, *pairs = [(seconds(partial(ours, item)), seconds(partial(theirs, item))) for item in items]
+    return statistics.mean(own for own, _ in pairs), statistics.mean(other for _, other in pairs)
+
+
 def row(what: str, ours: float, baseline: str, theirs: float) -> None:
     print(f"{what}: {ours:.4g} s; {baseline}: {theirs:.4g} s; {theirs / ours:.2f}x", flush=True)
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from kasdg.errors import KasdgError
 
 MAX_MESSAGE_CHARACTERS = 2000
+DROPPED_TOGETHER = 6  # old turns, so that successive prompts mostly begin alike, and that part is read once
 BUILT_IN_STYLES = ("formal", "informal", "arxiv", "holmes")
 
 
@@ -126,7 +127,9 @@ PRESETS = {
         validate_every=200,
         real_dialogues=45_000,
     ),
-    "preference": TrainConfig(steps=340, minutes=None, kept_share=0.35, learning_rate=2e-4, validate_every=85),
+    "preference": TrainConfig(
+        steps=500, minutes=None, kept_share=1.0, learning_rate=2e-4, validate_every=125, real_sentences=1000
+    ),
     "adapter": TrainConfig(
         steps=200,
         minutes=8.0,

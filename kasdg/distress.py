@@ -7,9 +7,9 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
+from kasdg.model.cache import cached_tensor
 from kasdg.reply import Reply
 from kasdg.storage import ASSETS
-from kasdg.styles.cache import cached_tensor
 from kasdg.styles.embedder import Embedder
 
 EXAMPLES = ASSETS / "distress.jsonl"

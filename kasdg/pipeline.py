@@ -12,6 +12,7 @@ from kasdg.corpus.text import runs, words
 from kasdg.model.chat import ChatModel, StyleInput
 from kasdg.model.critic import critic_features
 from kasdg.model.decoding import Draft, decode, shortenings
+from kasdg.model.exported import torch_on_one_thread
 from kasdg.model.generation import ChatSteps
 from kasdg.model.guard import Run
 from kasdg.model.lexicon import Lexicon
@@ -87,9 +88,10 @@ def write(turn: Turn, knowledge: Sequence[Knowledge]) -> list[Reply]:
         replace(turn.job(request, prompt[-1], retrieves=True), bias=known.bias)
         for prompt, request, known in zip(prompts, requests, knowledge, strict=True)
     ]
-    written = decode(ChatSteps(model, prompts, memories, turn.pause, given.recall), jobs, model.format)
+    with torch_on_one_thread(model.hardware.exports):
+        written = decode(ChatSteps(model, prompts, memories, turn.pause, given.recall), jobs, model.format)
     drafts = [
-        [short for draft in own for short in shortenings(draft, model.format, request.decoding.min_tokens)]
+        [short for draft in own for short in shortenings(draft, model.format, request.decoding)]
         for own, request in zip(written, requests, strict=True)
     ]
     embeddings = turn.embed([draft.text for own in drafts for draft in own]).split([len(own) for own in drafts])

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from kasdg.config import MAX_MESSAGE_CHARACTERS, Decoding
+from kasdg.config import DROPPED_TOGETHER, MAX_MESSAGE_CHARACTERS, Decoding
 from kasdg.errors import KasdgError
 from kasdg.reply import Request
 from kasdg.styles.library import style_version
@@ -32,7 +32,8 @@ def make_request(
     shares = {style: 1.0} if blend in (None, style) else {style: 1 - weight, str(blend): weight}
     for name in shares:
         style_version(name)  # raises if there is no such style
-    turns = (_clean(turn[-MAX_MESSAGE_CHARACTERS:]) for turn in (*history[-_KEPT_TURNS:], message))
+    first = max(len(history) - _KEPT_TURNS, 0) // DROPPED_TOGETHER * DROPPED_TOGETHER
+    turns = (_clean(turn[-MAX_MESSAGE_CHARACTERS:]) for turn in (*history[first:], message))
     return Request(
         tuple(turns),
         {name: share for name, share in shares.items() if share > 0},

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 
@@ -16,7 +16,7 @@ from kasdg.model.checkpoint import Checkpoint, read_config
 from kasdg.model.dialogue_lm import DialogueLm
 from kasdg.model.hardware import Hardware
 from kasdg.model.lora import merge_lora
-from kasdg.model.quantization import quantize
+from kasdg.model.style_attention import StyleAttention
 from kasdg.storage import MANIFEST
 from kasdg.styles.bank import Bank, Profile
 from kasdg.styles.embedder import Embedder
@@ -47,8 +47,8 @@ class Resources:
         return self._from_checkpoint("bart", folder, self._load_bart)
 
     def pretrained(self, config: ModelConfig) -> ChatModel:
-        """The backbone as it was published, with no 8-bit copy, to save memory."""
-        return self._once(("pretrained", config.backbone), None, lambda: ChatModel(Backbone(config, self.hardware)))
+        """The backbone as it was published."""
+        return self._once(("pretrained", config.backbone), None, lambda: ChatModel(self._backbone(config, {})))
 
     def dialogue_lm(self, name: str) -> DialogueLm:
         return self._once("dialogue lm", name, lambda: DialogueLm(name, self.hardware))
@@ -96,22 +96,21 @@ class Resources:
     def _load_bart(self, folder: Path) -> BartModel:
         """Only KASDG gets merged weights of its own, for speed. The other systems share the published ones."""
         model = BartModel.from_checkpoint(Checkpoint.load(folder, "bart"), self.hardware).requires_grad_(False)
-        if model.config.method == "kasdg":
-            merge_lora(model)
         model.to(self.hardware.dtype)
         if model.config.method == "kasdg":
-            quantize(model.bart, self.hardware)
+            merge_lora(model)
+            if self.hardware.exports:
+                model.export()
         return model
 
     def _backbone(self, config: ModelConfig, lora: dict[str, torch.Tensor]) -> Backbone:
-        backbone = Backbone(config, self.hardware)
-        backbone.merge(lora)
-        quantize(backbone.llama, self.hardware)
-        return backbone
+        return Backbone(config, self.hardware, lora, self.hardware.exports)
 
     def _ready(self, model: ChatModel) -> ChatModel:
         for part in model.style.children():  # the statistics beside them stay in 32 bits
-            part.to(self.hardware.dtype).requires_grad_(False)
+            part.to(model.hardware.dtype).requires_grad_(False)
+        for block in model.style.blocks.values() if self.hardware.exports else []:
+            cast(StyleAttention, block).export()
         return model
 
 

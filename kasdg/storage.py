@@ -24,6 +24,10 @@ def home() -> Path:
     return Path(os.environ.get("KASDG_HOME") or user_data_path("kasdg", appauthor=False)).expanduser()
 
 
+def cache_file(name: str) -> Path:
+    return home() / "cache" / name
+
+
 def shipped(name: str) -> Path:
     return SHIPPED / name
 

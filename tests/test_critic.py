@@ -46,6 +46,27 @@ def test_preference_tuning_lowers_its_loss_and_moves_only_the_lora(run_cli, rate
     assert {name.partition(".")[0] for name in before if not torch.equal(before[name], after[name])} == {"backbone"}
 
 
+def test_preference_tuning_with_a_voices_real_text_trains_the_style_modules_too(
+    run_cli, rated, tiny, tiny_shipped, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("kasdg.training.preference._OTHERS", 200)
+    (tmp_path / "pirate.txt").write_text("\n".join(f"We sailed {n} leagues before the wind." for n in range(60)))
+    arguments = [
+        "--method",
+        "preference",
+        "--corpus",
+        tmp_path / "pirate.txt",
+        "--steps",
+        24,
+        "--out",
+        tmp_path / "out",
+    ]
+    assert "Nothing improved" not in run_cli("fit", "--style", "all", *arguments)[1]
+    before, after = (Checkpoint.load(folder, "chat").tensors for folder in (tiny / "chat", tmp_path / "out"))
+    changed = {name.partition(".")[0] for name in before if not torch.equal(before[name], after[name])}
+    assert changed == {"backbone", "style"}
+
+
 def test_fit_learns_a_critic_and_changes_nothing_else(run_cli, rated, tiny, tiny_shipped, tmp_path):
     _, output = run_cli("fit", "--style", "all", "--method", "critic", "--out", tmp_path / "out")
     assert float(output.partition(" is ")[2][:4]) > 0.9

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kasdg.corpus.documents import language_warning, read_sentences, sentences_from_text
+from kasdg.corpus.documents import read_sentences, sentences_from_text
+from kasdg.corpus.language import language_warning
 from kasdg.corpus.splitting import LONGEST, split_sentences
 from kasdg.errors import KasdgError
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 import torch
 from transformers import AutoModelForCausalLM
@@ -39,7 +41,7 @@ def logits_at_once(model, cases, reply, strength=1.0):
     inputs = Padded.of_tokens([[p[-1], *reply] for p in prompts], CPU)
     _, memories = model.style(style_input(model, cases, strength))
     states = model.decode(model.llama.embed(inputs.values), inputs.mask, cache, model.whole, memories).states
-    return model.llama.head(states)
+    return model.llama.head(states.flatten(0, 1)).unflatten(0, states.shape[:2])
 
 
 def test_the_untrained_model_equals_the_pretrained_one(tiny_configs):
@@ -67,6 +69,34 @@ def test_cached_logits_equal_uncached_when_rows_fork_and_swap(model):
     cached = step([2, 0, 1], [50, 51, 52]).logits
     for row, (case, reply) in enumerate([(LONG, [42, 50]), (SHORT, [40, 51]), (LONG, [41, 52])]):
         torch.testing.assert_close(cached[row], logits_at_once(model, [case], reply)[0, -1], atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_cached_logits_equal_uncached_when_drafts_coincide_and_a_job_ends(model):
+    _, memories = model.style(style_input(model, [SHORT, LONG]))
+    prompts = [model.format.prompt(turns) for turns, _ in (SHORT, LONG)]
+    step = ChatSteps(model, prompts, memories)
+    step([0, 1], [prompt[-1] for prompt in prompts])
+    step([0, 1, 1, 1], [40, 41, 41, 42])
+    cached = step([1, 2, 3], [50, 51, 50]).logits
+    assert step.cache.mask.sum(dim=1).tolist() == [len(prompts[1]) + 5]  # 41 was read once
+    for row, reply in enumerate([[41, 50], [41, 51], [42, 50]]):
+        torch.testing.assert_close(cached[row], logits_at_once(model, [LONG], reply)[0, -1], atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_prompt_whose_beginning_was_read_before_gives_the_same_logits(model):
+    turns = [f"This is turn number {n}." for n in range(9)]
+    prompt, (_, memories) = model.format.prompt(turns), model.style(style_input(model, [(turns, "Quite.")]))
+    first, again = (ChatSteps(model, [prompt], memories)([0], prompt[-1:]).logits[0] for _ in range(2))
+    assert len(prompt) > 100 and torch.equal(first, again)
+    torch.testing.assert_close(first, logits_at_once(model, [(turns, "Quite.")], [])[0, -1], atol=1e-4, rtol=0)
+
+
+def test_a_long_conversations_prompts_mostly_begin_as_the_one_before(model):
+    turns = [f"Turn {n} is here." for n in range(61)]
+    prompts = [model.format.prompt(turns[:count]) for count in range(43, 62, 2)]
+    assert sum(after[: len(before) - 1] == before[:-1] for before, after in pairwise(prompts)) == 6
 
 
 def test_retrieved_sentences_matter_unless_the_gate_is_shut(model):

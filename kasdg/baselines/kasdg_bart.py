@@ -7,6 +7,7 @@ from torch import Tensor
 
 from kasdg.baselines.seq2seq import Lesson, Losses, asked, write
 from kasdg.model.bart import Example
+from kasdg.model.exported import torch_on_one_thread
 from kasdg.model.losses import forward_losses
 from kasdg.model.sequences import Padded
 from kasdg.reply import Reply
@@ -33,4 +34,6 @@ def answer(turn: Turn) -> list[Reply]:
     states = turn.resources.encodings(model)
     retrieved = Padded.of(states.joined([[s.text for s in found] for found in turn.retrieved], turn.pause), device)
     strength = torch.tensor([float(request.decoding.strength) for request in turn.requests], device=device)
-    return write(turn, model.read_with_style(asked(turn), retrieved, strength)[1], retrieves=True)
+    _, reading = model.read_with_style(asked(turn), retrieved, strength)
+    with torch_on_one_thread(model.hardware.exports):
+        return write(turn, reading, retrieves=True)

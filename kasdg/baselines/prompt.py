@@ -2,6 +2,7 @@
 
 from kasdg.baselines import remote
 from kasdg.config import ModelConfig
+from kasdg.model.exported import torch_on_one_thread
 from kasdg.model.generation import ChatSteps
 from kasdg.reply import Reply
 from kasdg.turn import Turn
@@ -28,4 +29,5 @@ def instructed(turn: Turn, manners: list[str]) -> list[Reply]:
     assert isinstance(turn.config, ModelConfig)
     model = turn.resources.pretrained(turn.config)
     prompts = [model.format.prompt(request.turns, order) for request, order in zip(turn.requests, orders, strict=True)]
-    return turn.likeliest_replies(ChatSteps(model, prompts, {}, turn.pause), [p[-1] for p in prompts], model.format)
+    with torch_on_one_thread(model.hardware.exports):
+        return turn.likeliest_replies(ChatSteps(model, prompts, {}, turn.pause), [p[-1] for p in prompts], model.format)

@@ -70,7 +70,7 @@ def fit(
     if method == "critic":
         from kasdg.training.critic import fit_critic
 
-        correlation = fit_critic(job.starting_point, job.folder)
+        correlation = fit_critic(job.starting_point, job.folder, data.unpaired)
         print(f"The critic's correlation with held-out ratings is {correlation:.2f}. Saved to {job.folder}")
         return
 

@@ -31,11 +31,12 @@ def add(
     exports.
     """
     from kasdg.corpus.documents import read_sentences
+    from kasdg.corpus.language import language_warning
 
     library.check_name(name, replace)
     style = library.add_style(name, read_sentences(files, speaker, column), replace)
     print(f"Added {name} with {len(style.sentences):,} sentences.")
-    if warning := library.language_warning(style.texts):
+    if warning := language_warning(style.texts):
         notify(warning)
 
 

@@ -8,7 +8,6 @@ from kasdg.corpus import files
 from kasdg.corpus.contacts import hide_contacts, shareable_sentences
 from kasdg.corpus.files import File
 from kasdg.corpus.furniture import body_text
-from kasdg.corpus.language import language_warning
 from kasdg.corpus.readers import SUFFIXES, extract
 from kasdg.corpus.readers.extract import Choice, Extract, Kind
 from kasdg.corpus.readers.plain import parse_plain
@@ -18,8 +17,6 @@ from kasdg.corpus.splitting import split_sentences
 from kasdg.corpus.text import tidy, unify_newlines
 from kasdg.errors import KasdgError
 from kasdg.progress import in_chunks, notify
-
-__all__ = ["language_warning", "read_sentences", "sentences_from_text"]
 
 _LONGEST_LINE = 1000  # characters; a longer line is split even in a file with a sentence a line
 

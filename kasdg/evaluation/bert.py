@@ -10,12 +10,12 @@ from torch.nn.utils import parameters_to_vector, vector_to_parameters
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from transformers.utils import logging
 
+from kasdg.model.cache import cached_tensor
 from kasdg.model.hardware import best_hardware
 from kasdg.model.hub import fetch
 from kasdg.model.lora import add_lora
 from kasdg.progress import in_chunks
 from kasdg.storage import fingerprint
-from kasdg.styles.cache import cached_tensor
 
 _BATCH = 32
 _MAX_TOKENS = 48

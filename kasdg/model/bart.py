@@ -10,8 +10,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from kasdg.config import BartConfig
-from kasdg.model.bart_decoder import Reading, run_decoder
+from kasdg.model.bart_decoder import Reading, StyledLayer, run_decoder, styled_layers
 from kasdg.model.checkpoint import Checkpoint, restore
+from kasdg.model.exported import exported_linear
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch, fetch_tokenizer
 from kasdg.model.pretrained_bart import trainable_bart, trained_tensors
@@ -86,6 +87,8 @@ class BartModel(nn.Module):
             encoder.requires_grad_(False)
         elif config.method == "kasdg":
             self.added.style_encoder = deepcopy(encoder)
+        blocks = cast(list[StyleAttention], list(self.added.blocks.values()))
+        self._layers: Sequence[nn.Module] = styled_layers(self.bart.model.decoder, blocks, config.routed)
         self.eval()
 
     @classmethod
@@ -98,6 +101,11 @@ class BartModel(nn.Module):
     def tensors(self) -> dict[str, Tensor]:
         parts = {"bart": trained_tensors(self.bart), "added": self.added.state_dict()}
         return {f"{prefix}.{name}": t for prefix, part in parts.items() for name, t in part.items()}
+
+    def export(self) -> None:
+        """The decoder takes the fast path. Any LoRA must have been merged."""
+        self._layers = [cast(StyledLayer, layer).exported() for layer in self._layers]
+        self.bart.set_submodule("lm_head", exported_linear(self.bart.lm_head))
 
     def tags(self, examples: Sequence[Example]) -> Tensor:
         """Each example's row of the style embeddings. A method that retrieves is told no style's name."""
@@ -133,7 +141,7 @@ class BartModel(nn.Module):
         return selection, self._reading(examples, context, memories)
 
     def decode(self, tokens: Tensor, reading: Reading) -> Tensor:
-        return run_decoder(self.bart.model.decoder, tokens, reading, self.added.blocks, self.config.routed)
+        return run_decoder(self.bart.model.decoder, self._layers, tokens, reading)
 
     def logits(self, states: Tensor) -> Tensor:
         return self.bart.lm_head(states)

@@ -1,9 +1,11 @@
 """BART's decoder, opened up for style attention and style routing. Its weights are the library's own modules.
 
-Shapes: B rows, T new tokens, S context tokens, C model width.
+Shapes: B rows, T new tokens, P past tokens, S context tokens, C model width.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import cast
 
 import torch
@@ -12,8 +14,9 @@ from torch import Tensor, nn
 from transformers.models.bart.modeling_bart import BartAttention, BartDecoder, BartDecoderLayer
 
 from kasdg.model.attention import attend, padding_bias
+from kasdg.model.exported import Exported, Input
 from kasdg.model.sequences import Padded
-from kasdg.model.style_attention import StyleMemory
+from kasdg.model.style_attention import StyleAttention, StyleMemory
 
 KeysValues = tuple[Tensor, Tensor]
 
@@ -42,7 +45,48 @@ class Reading:
         return Reading([pick(pair) for pair in self.context], self.bias[rows], self.style[rows], memories, past)
 
 
-def run_decoder(decoder: BartDecoder, tokens: Tensor, reading: Reading, blocks: nn.ModuleDict, routed: bool) -> Tensor:
+class StyledLayer(nn.Module):
+    """A decoder layer, with its style attention if it has one."""
+
+    def __init__(self, layer: BartDecoderLayer, block: StyleAttention | None, routed: bool) -> None:
+        super().__init__()
+        self.layer, self.block, self.routed = layer, block, routed
+
+    def forward(
+        self, x: Tensor, style: Tensor, causal: Tensor, bias: Tensor, keys: Tensor, values: Tensor, *read: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`keys` and `values` are the past's. `read` has the context's, and then any `StyleMemory`."""
+        layer, context, memory = self.layer, (read[0], read[1]), read[2:]
+        new = _keys_values(layer.self_attn, x)
+        own = torch.cat([keys, new[0]], dim=2), torch.cat([values, new[1]], dim=2)
+        previous = _attended(layer, layer.self_attn, x, own, causal)
+        if self.routed:
+            # SRJT averages the two attentions. Pretrained ones expect to be added, so the mean is doubled.
+            post = _attended(layer, layer.encoder_attn, x, context, bias)
+            x = layer.self_attn_layer_norm(x + 2 * ((previous + post) / 2 + style))
+        else:
+            x = layer.self_attn_layer_norm(x + previous)
+            x = x + _attended(layer, layer.encoder_attn, x, context, bias)
+        x = layer.encoder_attn_layer_norm(x)
+        if self.block and memory:
+            x, _ = self.block(x, *memory)
+        return layer.final_layer_norm(x + _dropped(layer, layer.fc2(layer.activation_fn(layer.fc1(x))))), *own
+
+    def exported(self) -> Exported:
+        number, width, attention = torch.float32, self.layer.fc1.in_features, self.layer.self_attn
+        past: Input = (number, "B", attention.num_heads, "P", attention.head_dim)
+        context: Input = (number, "B", attention.num_heads, "S", attention.head_dim)
+        states: list[Input] = [(number, "B", "T", width), (number, "B", 1, width)]
+        biases: list[Input] = [(number, "T", "P+T"), (number, "B", 1, 1, "S")]
+        memory = self.block.memory_inputs() if self.block else []
+        return Exported(self, [*states, *biases, past, past, context, context, *memory])
+
+
+def styled_layers(decoder: BartDecoder, blocks: Sequence[StyleAttention], routed: bool) -> list[StyledLayer]:
+    return [StyledLayer(layer, block, routed) for layer, block in zip_longest(_layers(decoder), blocks)]
+
+
+def run_decoder(decoder: BartDecoder, layers: Sequence[nn.Module], tokens: Tensor, reading: Reading) -> Tensor:
     """The (B, T, C) states of `tokens`, which are added to `reading`."""
     done, T = reading.past[0][0].shape[2] if reading.past else 0, tokens.shape[1]
     positions = decoder.embed_positions.weight[decoder.embed_positions.offset + done :][:T]
@@ -50,23 +94,10 @@ def run_decoder(decoder: BartDecoder, tokens: Tensor, reading: Reading, blocks: 
     style = reading.style.to(x.dtype)
     x = x + style
     causal = reading.bias.new_full((T, done + T), -torch.inf).triu(done + 1)
-    for depth, layer in enumerate(_layers(decoder)):
-        own = _keys_values(layer.self_attn, x)
-        if depth in reading.past:
-            own = torch.cat([reading.past[depth][0], own[0]], dim=2), torch.cat([reading.past[depth][1], own[1]], dim=2)
-        reading.past[depth] = own
-        previous = _attended(layer, layer.self_attn, x, own, causal)
-        if routed:
-            # SRJT averages the two attentions. Pretrained ones expect to be added, so the mean is doubled.
-            post = _attended(layer, layer.encoder_attn, x, reading.context[depth], reading.bias)
-            x = layer.self_attn_layer_norm(x + 2 * ((previous + post) / 2 + style))
-        else:
-            x = layer.self_attn_layer_norm(x + previous)
-            x = x + _attended(layer, layer.encoder_attn, x, reading.context[depth], reading.bias)
-        x = layer.encoder_attn_layer_norm(x)
-        if depth in reading.memories:
-            x, _ = blocks[str(depth)](x, reading.memories[depth])
-        x = layer.final_layer_norm(x + _dropped(layer, layer.fc2(layer.activation_fn(layer.fc1(x)))))
+    for depth, (layer, context) in enumerate(zip(layers, reading.context, strict=True)):
+        past = reading.past.get(depth) or (context[0][:, :, :0].detach(),) * 2
+        x, keys, values = layer(x, style, causal, reading.bias, *past, *context, *reading.memories.get(depth, ()))
+        reading.past[depth] = keys, values
     return x
 
 

@@ -7,6 +7,7 @@ several styles, or several candidates, share one context.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from torch import Tensor, nn
 
 from kasdg.config import ModelConfig
 from kasdg.model.chat_format import ChatFormat
-from kasdg.model.checkpoint import Checkpoint, restore
+from kasdg.model.checkpoint import Checkpoint, restore, with_prefix
 from kasdg.model.critic import untrained_critic
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
@@ -29,6 +30,7 @@ from kasdg.model.token_format import SENTENCE_TOKENS
 
 _RECALL_TRUST = 0.03  # added to both sides of the odds
 _RECALL_RANKS = 3  # over which a sentence's weight falls by a factor of e
+_PIECE, _KEPT_PIECES = 48, 8  # tokens; and beginnings, of up to 20 MB each
 _OUTLIER = 6.0  # standard deviations
 _CORPUS_GAIN = 4.0  # a mean over many tokens is small beside one token's state
 
@@ -83,27 +85,30 @@ class StyleModules(nn.Module):
 class Backbone:
     """A Llama and its tokenizer. Models whose LoRA is the same can share one."""
 
-    def __init__(self, config: ModelConfig, hardware: Hardware) -> None:
+    def __init__(
+        self, config: ModelConfig, hardware: Hardware, merged: dict[str, Tensor] | None = None, exported: bool = False
+    ) -> None:
+        """The trained LoRA `merged` is folded into the weights. An exported backbone can only answer."""
         folder = fetch(config.backbone)
-        self.config = config
-        self.llama = Llama(folder, hardware)
+        self.config, self.merged = config, merged or {}
+        self.llama = Llama(folder, hardware, self._merge, exported)
         self.format = ChatFormat(folder, config.history_tokens)
-        self.merged: dict[str, Tensor] = {}
 
-    def adapt(self) -> None:
-        upper = range(self.config.frozen_layers, len(self.llama.layers))
-        add_lora(self.llama, [f"layers.{i}.{name}" for i in upper for name in PROJECTIONS], self.config.lora_rank)
+    def adapt(self, lora: dict[str, Tensor] | None = None) -> None:
+        """Add a LoRA to train: a new one, or else `lora`."""
+        for depth in range(self.config.frozen_layers, len(self.llama.layers)):
+            self._adapt(depth, self.llama.layers[depth], lora)
 
-    def load(self, lora: dict[str, Tensor]) -> None:
-        """Take up a trained LoRA at the strength that it is used at."""
-        self.adapt()
-        restore(lora_tensors(self.llama), lora)
-        scale_lora(self.llama, self.config.lora_scale)
+    def _adapt(self, depth: int, layer: nn.Module, lora: dict[str, Tensor] | None) -> None:
+        add_lora(layer, PROJECTIONS, self.config.lora_rank)
+        if lora:
+            restore(lora_tensors(layer), with_prefix(lora, f"layers.{depth}."))
+            scale_lora(layer, self.config.lora_scale)
 
-    def merge(self, lora: dict[str, Tensor]) -> None:
-        self.load(lora)
-        merge_lora(self.llama)
-        self.merged = lora
+    def _merge(self, depth: int, layer: nn.Module) -> None:
+        if self.merged and depth >= self.config.frozen_layers:
+            self._adapt(depth, layer, self.merged)
+            merge_lora(layer)
 
 
 class ChatModel:
@@ -114,6 +119,7 @@ class ChatModel:
         self.lower = range(self.config.frozen_layers)
         self.upper = range(self.config.frozen_layers, len(self.llama.layers))
         self.whole = range(len(self.llama.layers))
+        self._beginning = lru_cache(_KEPT_PIECES)(lambda tokens: self.read([tokens]))
 
     @classmethod
     def from_checkpoint(
@@ -121,16 +127,19 @@ class ChatModel:
     ) -> "ChatModel":
         """Unless a backbone is given, the LoRA is merged, so only the style modules can be trained further."""
         assert isinstance(checkpoint.config, ModelConfig)
-        if backbone is None:
-            backbone = Backbone(checkpoint.config, hardware)
-            backbone.merge(checkpoint.part("backbone."))
-        model = cls(backbone)
+        model = cls(backbone or Backbone(checkpoint.config, hardware, checkpoint.part("backbone.")))
         restore(model.style.state_dict(), checkpoint.part("style."))
         return model
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {"backbone": self.backbone.merged or lora_tensors(self.llama), "style": self.style.state_dict()}
         return {f"{prefix}.{name}": t for prefix, part in parts.items() for name, t in part.items()}
+
+    def parameters(self) -> dict[str, nn.Parameter]:
+        """Those that are being trained."""
+        parts = {"backbone": self.llama, "style": self.style}
+        named = ((f"{prefix}.{n}", p) for prefix, part in parts.items() for n, p in part.named_parameters())
+        return {name: p for name, p in named if p.requires_grad}
 
     def count(self, texts: Sequence[str]) -> np.ndarray:
         """How often the texts have each of the lexicon's features."""
@@ -151,6 +160,15 @@ class ChatModel:
     def new_cache(self, rows: int) -> Cache:
         return Cache(torch.zeros(rows, 0, dtype=torch.bool, device=self.hardware.device))
 
+    def read(self, prompts: Sequence[Sequence[int]]) -> Cache:
+        """A row for each prompt. A lone one is always read in the same pieces, so reusing some changes nothing."""
+        done = (len(prompts[0]) - 1) // _PIECE * _PIECE if len(prompts) == 1 else 0
+        cache = self._beginning(tuple(prompts[0][:done])) if done else self.new_cache(len(prompts))
+        tokens = Padded.of_tokens([prompt[done:] for prompt in prompts], self.hardware.device, side="left")
+        cache = Cache(cache.mask, dict(cache.keys), dict(cache.values))
+        self.llama.run(self.llama.embed(tokens.values), tokens.mask, cache, self.whole)
+        return cache
+
     def encode(self, texts: Sequence[str]) -> list[Tensor]:
         """The frozen encoder: standardised (tokens, C) states of each text, read alone."""
         mean, deviation = self.style.mean, self.style.deviation
@@ -166,17 +184,27 @@ class ChatModel:
         # The first token's state is huge and the same for every text.
         return [states[1:] for states in by_length(rows, read, self.hardware.device)]
 
-    def decode(self, x: Tensor, mask: Tensor, cache: Cache, layers: range, memories: dict[int, StyleMemory]) -> Decoded:
+    def decode(
+        self,
+        x: Tensor,
+        mask: Tensor,
+        cache: Cache,
+        layers: range,
+        memories: dict[int, StyleMemory],
+        follows: Tensor | None = None,
+    ) -> Decoded:
         """Run reply tokens through `layers`, which reach the top of the model."""
         gates, inner = [], [x]
 
         def stylise(depth: int, states: Tensor) -> Tensor:
             if depth in memories:
-                states, gate = self.style.blocks[str(depth)](states, memories[depth])
+                states, gate = self.style.blocks[str(depth)](states, *memories[depth])
                 gates.append(gate)
-            if depth <= self.config.critic_layer:
+            if depth == judged:
                 inner[0] = states
             return states
 
-        x = self.llama.norm(self.llama.run(x, mask, cache, layers, stylise))
+        judged = min(self.config.critic_layer, layers[-1])
+        after = {depth: partial(stylise, depth) for depth in {*memories, judged}}
+        x = self.llama.norm(self.llama.run(x, mask, cache, layers, after, follows))
         return Decoded(x, inner[0], torch.stack(gates).mean(dim=0) if gates else x.new_zeros(x.shape[:2]))

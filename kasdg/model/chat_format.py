@@ -6,6 +6,7 @@ from pathlib import Path
 
 from transformers import AutoTokenizer
 
+from kasdg.config import DROPPED_TOGETHER
 from kasdg.errors import KasdgError
 from kasdg.model.hub import fetch_tokenizer
 from kasdg.model.token_format import TokenFormat
@@ -32,6 +33,8 @@ class ChatFormat(TokenFormat):
             if sum(len(t) + 5 for t in kept) + len(tokens) > self.history_tokens:
                 break
             kept.insert(0, tokens)
+        if len(kept) - (surplus := (len(kept) - len(turns)) % DROPPED_TOGETHER) > DROPPED_TOGETHER:
+            kept = kept[surplus:]
         glue = self._glue(len(kept), system is not None)
         slots = kept if system is None else [self.encode(system), *kept]
         return [token for before, slot in zip(glue, [*slots, []], strict=True) for token in (*before, *slot)]

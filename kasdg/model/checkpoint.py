@@ -32,7 +32,7 @@ class Checkpoint:
     training: dict[str, Any] = field(default_factory=dict)  # how it was made
 
     def part(self, prefix: str) -> dict[str, Tensor]:
-        return {name.removeprefix(prefix): t for name, t in self.tensors.items() if name.startswith(prefix)}
+        return with_prefix(self.tensors, prefix)
 
     def save(self, folder: Path) -> None:
         data = safetensors.torch.save({name: t.detach().cpu().contiguous() for name, t in self.tensors.items()})
@@ -64,6 +64,11 @@ class Checkpoint:
 def read_config(folder: Path) -> Config:
     with _manifest(folder) as manifest:
         return _KINDS[manifest["kind"]](**manifest["config"])
+
+
+def with_prefix(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """The tensors whose names begin with `prefix`, by the rest of their names."""
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
 
 
 def restore(own: dict[str, Tensor], saved: dict[str, Tensor]) -> None:

@@ -167,10 +167,10 @@ def _extensions(options: _Options, order: np.ndarray, job: Job, token_format: To
         yield taking(order[-1], draft.tokens, draft.text, ended=True)
 
 
-def shortenings(draft: Draft, token_format: TokenFormat, min_tokens: int) -> Iterator[Draft]:
+def shortenings(draft: Draft, token_format: TokenFormat, settings: Decoding) -> Iterator[Draft]:
     """The draft, and the draft stopped at the end of each earlier sentence."""
     yield draft
-    for count in range(max(min_tokens, 1), len(draft.tokens)):
+    for count in range(max(min(settings.min_tokens, settings.max_tokens), 1), len(draft.tokens)):
         text = token_format.decode(draft.tokens[:count])
         if draft.text[len(text) :].startswith(" ") and whole_sentences(text) == text and may_end(text):
             kept = draft.log_probabilities[:count]

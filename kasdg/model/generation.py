@@ -1,8 +1,10 @@
 """Each backbone, a token at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from kasdg.model.bart import BartModel
@@ -14,7 +16,10 @@ from kasdg.model.style_attention import StyleMemory
 
 
 class ChatSteps:
-    """A `Step`. It reads each prompt but for its last token, which is the job's first."""
+    """A `Step`. It reads each prompt but for its last token, which is the job's first.
+
+    A job's drafts are a tree in one row of the cache. They share its prompt, and any tokens that they begin with.
+    """
 
     def __init__(
         self,
@@ -26,23 +31,35 @@ class ChatSteps:
     ) -> None:
         self.model, self.memories, self.pause = model, memories, pause
         self.recall = torch.zeros(len(prompts), 1, device=model.hardware.device) if recall is None else recall
-        self.cache = model.new_cache(len(prompts))
-        context = Padded.of_tokens([prompt[:-1] for prompt in prompts], model.hardware.device, side="left")
-        model.llama.run(model.llama.embed(context.values), context.mask, self.cache, model.whole)
+        self.cache = model.read([prompt[:-1] for prompt in prompts])
+        self.tips = list(range(len(prompts)))  # each draft's last node
+        self.rows, self.paths = list(self.tips), self.cache.mask  # each last node's row, and the tokens up to it
 
     def __call__(self, parents: list[int], tokens: list[int]) -> StepOutput:
         self.pause()
+        wanted = [(self.tips[parent], token) for parent, token in zip(parents, tokens, strict=True)]
+        nodes = sorted(set(wanted))
+        self.tips = [nodes.index(node) for node in wanted]
+        output = self._grow([node for node, _ in nodes], [token for _, token in nodes])
+        tips = torch.tensor(self.tips, device=output.logits.device)
+        return StepOutput(*(part.index_select(0, tips) for part in (output.logits, output.gates, output.states)))
+
+    def _grow(self, parents: list[int], tokens: list[int]) -> StepOutput:
         model, device = self.model, self.model.hardware.device
-        if parents != list(range(len(self.cache.mask))):
-            rows = torch.tensor(parents, device=device)
-            self.cache, self.recall = self.cache.select(rows), self.recall.index_select(0, rows)
-            self.memories = {depth: memory.select(rows) for depth, memory in self.memories.items()}
-        x = model.llama.embed(torch.tensor(tokens, device=device)[:, None])
-        mask = torch.ones(len(tokens), 1, dtype=torch.bool, device=device)
-        decoded = model.decode(x, mask, self.cache, model.whole, self.memories)
-        states = decoded.states[:, 0]
-        logits = model.llama.head(states) + self.recall
-        return StepOutput(logits, decoded.gates[:, 0], torch.stack([states, decoded.inner[:, 0]], 1))
+        counts = Counter(self.rows[parent] for parent in parents)
+        if len(counts) < len(self.cache.mask):
+            live = torch.tensor(list(counts), device=device)
+            self.cache, self.recall = self.cache.select(live), self.recall.index_select(0, live)
+            self.memories = {depth: memory.select(live) for depth, memory in self.memories.items()}
+        self.rows = [row for row, count in enumerate(counts.values()) for _ in range(count)]
+        new = Padded.of(torch.tensor(tokens).split(list(counts.values())), device)
+        past, width = self.paths[parents], new.mask.shape[1]
+        self.paths = torch.cat([past, F.one_hot(new.mask.nonzero()[:, 1], width).bool()], dim=1)
+        follows = past.new_zeros(*new.mask.shape, self.paths.shape[1])
+        follows[new.mask] = F.pad(past, (0, width))
+        decoded = model.decode(model.llama.embed(new.values), new.mask, self.cache, model.whole, self.memories, follows)
+        states = torch.stack([decoded.states, decoded.inner], dim=2)[new.mask]
+        return StepOutput(model.llama.head(states[:, 0]) + self.recall[self.rows], decoded.gates[new.mask], states)
 
 
 class BartSteps:

@@ -10,6 +10,7 @@ import torch
 class Hardware:
     device: torch.device
     dtype: torch.dtype
+    exports: bool = False  # whether replies take the fast path of `exported.py`
 
     def autocast(self) -> torch.autocast:
         """Lets 32-bit trained parts compute in the backbone's precision."""
@@ -27,6 +28,5 @@ def best_hardware() -> Hardware:
     if torch.backends.mps.is_available():
         return Hardware(torch.device("mps"), torch.float32)
     # Emulated bf16 is slower than fp32, so the instructions must be present and in use.
-    if torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported():
-        return Hardware(torch.device("cpu"), torch.bfloat16)
-    return FP32_CPU
+    native = torch.backends.cpu.get_cpu_capability() == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return Hardware(torch.device("cpu"), torch.bfloat16 if native else torch.float32, exports=True)

@@ -1,10 +1,10 @@
 """A Llama-family decoder that can run any span of its layers, with fused projections.
 
-Shapes: B rows, T new tokens, S all tokens so far, C model width.
+Shapes: B rows, T new tokens a row, N new tokens in all, P past tokens, S = P + T, C model width.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import torch
@@ -16,9 +16,18 @@ from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
 
 from kasdg.errors import KasdgError
 from kasdg.model.attention import attend
+from kasdg.model.exported import Exported, Input, exported_linear
 from kasdg.model.hardware import Hardware
 
 PROJECTIONS = ["qkv", "mix", "gate_up", "down"]
+_SOURCES = {  # the published weights that each of a layer's own is made of
+    "attention_norm": ["input_layernorm"],
+    "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
+    "mix": ["self_attn.o_proj"],
+    "feed_norm": ["post_attention_layernorm"],
+    "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
+    "down": ["mlp.down_proj"],
+}
 
 
 @dataclass
@@ -36,9 +45,9 @@ class Cache:
 
 
 class Layer(nn.Module):
-    def __init__(self, config: LlamaConfig, index: int) -> None:
+    def __init__(self, config: LlamaConfig) -> None:
         super().__init__()
-        width, self.index = config.hidden_size, index
+        width = config.hidden_size
         self.heads, self.kv_heads = config.num_attention_heads, config.num_key_value_heads or config.num_attention_heads
         self.head_width = config.head_dim or width // self.heads
         self.attention_norm = nn.RMSNorm(width, config.rms_norm_eps)
@@ -48,84 +57,111 @@ class Layer(nn.Module):
         self.gate_up = nn.Linear(width, 2 * config.intermediate_size, bias=False)
         self.down = nn.Linear(config.intermediate_size, width, bias=False)
 
-    def forward(self, x: Tensor, cos: Tensor, sin: Tensor, visible: Tensor, cache: Cache) -> Tensor:
-        B, T, _ = x.shape
-        qkv = self.qkv(self.attention_norm(x)).view(B, T, -1, self.head_width).transpose(1, 2)
+    def forward(
+        self,
+        x: Tensor,
+        slots: Tensor,
+        real: Tensor,
+        cos: Tensor,
+        sin: Tensor,
+        visible: Tensor,
+        keys: Tensor,
+        values: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """`x` is (N, C), with no padding. `slots` lays it out as (B, T) for attention, and `real` takes it back."""
+        qkv = F.embedding(slots, self.qkv(self.attention_norm(x))).unflatten(-1, (-1, self.head_width)).transpose(1, 2)
         qk, v = qkv.split([self.heads + self.kv_heads, self.kv_heads], dim=1)
-        q, k = torch.addcmul(qk * cos, qk.roll(self.head_width // 2, -1), sin).split([self.heads, self.kv_heads], dim=1)
-        if self.index in cache.keys:
-            k, v = torch.cat([cache.keys[self.index], k], dim=2), torch.cat([cache.values[self.index], v], dim=2)
-        cache.keys[self.index], cache.values[self.index] = k, v
-        x = x + self.mix(attend(q, k, v, visible).transpose(1, 2).reshape(B, T, -1))
+        q, k = (qk * cos + qk.roll(self.head_width // 2, -1) * sin).split([self.heads, self.kv_heads], dim=1)
+        keys, values = torch.cat([keys, k], dim=2), torch.cat([values, v], dim=2)
+        attended = attend(q, keys, values, visible).transpose(1, 2).reshape(-1, self.heads * self.head_width)
+        x = x + self.mix(attended.index_select(0, real))
         gate, up = self.gate_up(self.feed_norm(x)).chunk(2, dim=-1)
-        return x + self.down(F.silu(gate) * up)
+        return x + self.down(F.silu(gate) * up), keys, values
+
+    def exported(self) -> Exported:
+        number, index = torch.float32, torch.int64
+        angles: Input = (number, "B", 1, "T", self.head_width)
+        past: Input = (number, "B", self.kv_heads, "P", self.head_width)
+        states: list[Input] = [(number, "N", self.qkv.in_features), (index, "B", "T"), (index, "N")]
+        return Exported(self, [*states, angles, angles, (number, "B", 1, "T", "P+T"), past, past])
 
 
 class Llama(nn.Module):
-    def __init__(self, folder: Path, hardware: Hardware) -> None:
+    def __init__(
+        self, folder: Path, hardware: Hardware, adjust: Callable[[int, Layer], None], exported: bool = False
+    ) -> None:
+        """Each layer is read, adjusted and exported before the next, so the fast path never holds all the weights."""
         super().__init__()
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         if not isinstance(config, LlamaConfig) or config.attention_bias or config.mlp_bias:
             raise KasdgError(f"The chat backbone must be a Llama-family model without biases, not {config.model_type}.")
-        self.hardware, self.width, self.vocabulary = hardware, config.hidden_size, config.vocab_size
-        with torch.device("meta"):
-            self.layers = nn.ModuleList(Layer(config, index) for index in range(config.num_hidden_layers))
-            self.norm = nn.RMSNorm(self.width, config.rms_norm_eps)
-            self.head = nn.Linear(self.width, self.vocabulary, bias=False)
-        self.embedding = nn.Parameter(torch.empty(self.vocabulary, self.width, device="meta"))
+        self.hardware = replace(hardware, dtype=torch.float32) if exported else hardware
+        self.width, self.vocabulary = config.hidden_size, config.vocab_size
+        self.kv_heads = config.num_key_value_heads or config.num_attention_heads
         self.rotary = LlamaRotaryEmbedding(config).to(hardware.device)
-        try:
-            self.load_state_dict(_read_weights(folder, len(self.layers), hardware), assign=True)
-        except (SafetensorError, KeyError) as error:
-            raise KasdgError(f"The backbone in {folder} is damaged ({error}): delete it to fetch it again.") from error
-        self.requires_grad_(False)
+        self.layers = nn.ModuleList()
+        for depth in range(config.num_hidden_layers):
+            sources = {ours: [f"model.layers.{depth}.{name}" for name in theirs] for ours, theirs in _SOURCES.items()}
+            with torch.device("meta"):
+                layer = Layer(config)
+            weights = {
+                f"{ours}.weight": self._placed(_read(folder, theirs), exported) for ours, theirs in sources.items()
+            }
+            layer.load_state_dict(weights, assign=True)
+            adjust(depth, layer.requires_grad_(False))
+            self.layers.append(layer.exported() if exported else layer)
+        self.norm = nn.RMSNorm(self.width, config.rms_norm_eps)
+        self.norm.weight = self._placed(_read(folder, ["model.norm"]))
+        self.embedding = self._placed(_read(folder, ["model.embed_tokens"]), as_stored=exported)
+        head = nn.Linear(self.width, self.vocabulary, bias=False, device="meta")
+        head.weight = self.embedding if config.tie_word_embeddings else self._placed(_read(folder, ["lm_head"]))
+        self.head = exported_linear(head) if exported else head
+
+    def _placed(self, weight: Tensor, as_stored: bool = False) -> nn.Parameter:
+        dtype = weight.dtype if as_stored else self.hardware.dtype
+        return nn.Parameter(weight.to(self.hardware.device, dtype), requires_grad=False)
 
     def embed(self, tokens: Tensor) -> Tensor:
-        return F.embedding(tokens, self.embedding)
+        return F.embedding(tokens, self.embedding).to(self.hardware.dtype)
 
     def run(
-        self, x: Tensor, mask: Tensor, cache: Cache, layers: range, after: Callable[[int, Tensor], Tensor] | None = None
+        self,
+        x: Tensor,
+        mask: Tensor,
+        cache: Cache,
+        layers: range,
+        after: Mapping[int, Callable[[Tensor], Tensor]] | None = None,
+        follows: Tensor | None = None,
     ) -> Tensor:
-        """Pass (B, T, C) states through `layers`, adding them to `cache`. `after` may change each layer's output."""
+        """Pass (B, T, C) states through `layers`, adding them to `cache`. `after` changes some layers' outputs.
+
+        A token follows all those before it in its row, unless the (B, T, S) mask `follows` says which.
+        """
         cache.mask = torch.cat([cache.mask, mask], dim=1)
-        T, S = mask.shape[1], cache.mask.shape[1]
-        cos, sin = (t[:, None] for t in self.rotary(x, (cache.mask.cumsum(1)[:, S - T :] - 1).clamp(min=0)))
-        sin[..., : sin.shape[-1] // 2] *= -1  # so that rotating by half is a roll
+        (B, T), S = mask.shape, cache.mask.shape[1]
         ahead = torch.arange(S, device=x.device) - torch.arange(S - T, S, device=x.device)[:, None]
-        allowed = (cache.mask[:, None, None] & (ahead < 0)) | (ahead == 0)  # padding sees itself, to stay finite
-        visible = x.new_zeros(allowed.shape).masked_fill(~allowed, -torch.inf)
-        for index in layers:
-            x = self.layers[index](x, cos, sin, visible, cache)
-            if after:
-                x = after(index, x)
-        return x
+        follows = cache.mask[:, None] & (ahead < 0) if follows is None else follows
+        cos, sin = (t[:, None] for t in self.rotary(x, follows.sum(dim=-1)))
+        sin[..., : sin.shape[-1] // 2] *= -1  # so that rotating by half is a roll
+        visible = x.new_zeros(B, 1, T, S).masked_fill(~(follows | (ahead == 0))[:, None], -torch.inf)
+        real, slots = mask.flatten().nonzero()[:, 0], (mask.flatten().cumsum(0) - 1).clamp(min=0).view(B, T)
+        x, empty = x.flatten(0, 1).index_select(0, real), x.new_empty(B, self.kv_heads, 0, cos.shape[-1])
+        for depth, layer in zip(layers, list(self.layers)[layers.start : layers.stop], strict=True):
+            past = cache.keys.get(depth, empty), cache.values.get(depth, empty)
+            x, cache.keys[depth], cache.values[depth] = layer(x, slots, real, cos, sin, visible, *past)
+            if after and depth in after:
+                x = after[depth](F.embedding(slots, x)).flatten(0, 1).index_select(0, real)
+        return F.embedding(slots, x)
 
 
-def _read_weights(folder: Path, depth: int, hardware: Hardware) -> dict[str, Tensor]:
-    files: dict[str, Path] = {}
-    for path in folder.glob("model*.safetensors"):
-        with safe_open(path, "pt") as file:
-            files |= dict.fromkeys(file.keys(), path)
-
-    def read(*names: str) -> Tensor:
-        # Each part is copied and its file closed, so that the mapped file never counts towards memory.
-        parts = []
-        for name in names:
-            with safe_open(files[f"{name}.weight"], "pt") as file:
-                parts.append(file.get_tensor(f"{name}.weight"))
-        return torch.cat(parts).to(hardware.device, hardware.dtype)
-
-    weights = {"embedding": read("model.embed_tokens"), "norm.weight": read("model.norm")}
-    weights["head.weight"] = read("lm_head") if "lm_head.weight" in files else weights["embedding"]
-    sources = {
-        "attention_norm": ["input_layernorm"],
-        "qkv": ["self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"],
-        "mix": ["self_attn.o_proj"],
-        "feed_norm": ["post_attention_layernorm"],
-        "gate_up": ["mlp.gate_proj", "mlp.up_proj"],
-        "down": ["mlp.down_proj"],
-    }
-    for index in range(depth):
-        for ours, theirs in sources.items():
-            weights[f"layers.{index}.{ours}.weight"] = read(*(f"model.layers.{index}.{name}" for name in theirs))
-    return weights
+def _read(folder: Path, names: list[str]) -> Tensor:
+    """The named weights, end to end. They are copied and the file closed, so that it never counts towards memory."""
+    found: dict[str, Tensor] = {}
+    try:
+        for path in folder.glob("model*.safetensors"):
+            with safe_open(path, "pt") as file:
+                held = set(file.keys())
+                found |= {name: file.get_tensor(f"{name}.weight") for name in names if f"{name}.weight" in held}
+        return torch.cat([found[name] for name in names])
+    except (SafetensorError, KeyError) as error:
+        raise KasdgError(f"The backbone in {folder} is damaged ({error}): delete it to fetch it again.") from error

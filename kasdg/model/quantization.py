@@ -1,41 +1,48 @@
-"""Linear layers for decoding, which is bound by memory: 8-bit weights for a few rows, packed 16-bit for more."""
+"""Linear layers in 8 bits, as ONNX Runtime's MatMulNBits reads them."""
+
+from copy import deepcopy
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kasdg.model.hardware import Hardware
-
-_FEW_ROWS = 4  # the 8-bit kernel reads the weights once for this many; past it, the 16-bit product is faster
-_KERNEL_STRIDE = 32  # it reads a row in whole vectors
-_VOCABULARY = 20_000  # a layer this tall shares its weights with the embedding, so packing would copy them
+BLOCK = 256  # weights, and activations, that share a scale
+_ZERO = 128
+_ROWS_AT_ONCE = 256  # so that the work stays in the processor's cache
 
 
-class FastLinear(nn.Module):
+class EightBitLinear(nn.Module):
+    """It computes only in an exported graph."""
+
+    steps: Tensor
+    scales: Tensor
+    bias: Tensor | None
+
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        weight = layer.weight.detach()
-        self.bias = None if layer.bias is None else layer.bias.detach()
-        self.weight = weight if len(weight) > _VOCABULARY else torch.ops.mkldnn._reorder_linear_weight(weight, 8)
-        self.scales = (weight.abs().amax(dim=1) / 127).clamp(min=1e-12)
-        self.steps = torch.empty_like(weight, dtype=torch.int8)
-        for steps, rows, scales in zip(*(t.split(256) for t in (self.steps, weight, self.scales)), strict=True):
-            steps.copy_(rows.float().div_(scales[:, None]).round_().clamp_(-127, 127))
+        self.sizes, blocks = {"N": layer.out_features, "K": layer.in_features}, -(-layer.in_features // BLOCK)
+        self.register_buffer("steps", torch.empty(layer.out_features, blocks, BLOCK, dtype=torch.uint8))
+        self.register_buffer("scales", torch.empty(layer.out_features, blocks))
+        self.register_buffer("bias", None if layer.bias is None else layer.bias.detach().float())
+        parts = (t.split(_ROWS_AT_ONCE) for t in (layer.weight.detach(), self.steps, self.scales))
+        for rows, steps, scales in zip(*parts, strict=True):
+            rows = F.pad(rows, (0, -layer.in_features % BLOCK)).float().view(steps.shape)
+            scales.copy_(rows.abs().amax(dim=-1).div_(_ZERO - 1).clamp_(min=1e-12))
+            steps.copy_(rows.div_(scales[..., None]).add_(_ZERO + 0.5))
 
     def forward(self, x: Tensor) -> Tensor:
-        if x.numel() <= _FEW_ROWS * x.shape[-1] * (1 if self.weight.is_mkldnn else 3):
-            product = torch._weight_int8pack_mm(x.reshape(-1, x.shape[-1]).contiguous(), self.steps, self.scales)
-            return (product if self.bias is None else product + self.bias).view(*x.shape[:-1], -1)
-        if self.weight.is_mkldnn:
-            return torch.ops.mkldnn._linear_pointwise.default(x, self.weight, self.bias, "none", [], "")
-        return F.linear(x, self.weight, self.bias)
+        product = torch.onnx.ops.symbolic(
+            "com.microsoft::MatMulNBits",
+            (x, self.steps, self.scales),
+            {**self.sizes, "bits": 8, "block_size": BLOCK, "accuracy_level": 4},  # level 4 multiplies in 8 bits too
+            dtype=x.dtype,
+            shape=(*x.shape[:-1], self.sizes["N"]),
+            version=1,
+        )
+        return product if self.bias is None else product + self.bias
 
 
-def quantize(network: nn.Module, hardware: Hardware) -> None:
-    """Replace the network's linear layers, on the hardware where that is known to be faster."""
-    if hardware.device.type != "cpu" or hardware.dtype != torch.bfloat16:
-        return
-    for name in [name for name, layer in network.named_modules() if isinstance(layer, nn.Linear)]:
-        layer = network.get_submodule(name)
-        if isinstance(layer, nn.Linear) and layer.in_features % _KERNEL_STRIDE == 0:
-            network.set_submodule(name, FastLinear(layer))
+def quantized(module: nn.Module) -> nn.Module:
+    """A copy with 8-bit linear layers. Its other weights are the module's own."""
+    memo: dict[int, object] = {id(p): p for p in module.parameters()}
+    return deepcopy(module, memo | {id(m): EightBitLinear(m) for m in module.modules() if isinstance(m, nn.Linear)})

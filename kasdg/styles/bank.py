@@ -11,11 +11,11 @@ from torch import Tensor
 from kasdg.corpus.sentence import Sentence
 from kasdg.corpus.starter import SOURCE
 from kasdg.corpus.text import runs, words
+from kasdg.model.cache import cached_tensor
 from kasdg.model.chat import ChatModel
 from kasdg.model.guard import RECITAL_WORDS
 from kasdg.model.lexicon import log_odds
 from kasdg.storage import fingerprint
-from kasdg.styles.cache import cached_tensor
 from kasdg.styles.embedder import Embedder
 from kasdg.styles.style import Style
 

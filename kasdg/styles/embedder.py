@@ -8,11 +8,11 @@ import torch.nn.functional as F
 from sentence_transformers import SentenceTransformer
 from torch import Tensor
 
+from kasdg.model.cache import cached_tensor
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
 from kasdg.progress import in_chunks
-from kasdg.storage import fingerprint
-from kasdg.styles.cache import cache_file, cached_tensor
+from kasdg.storage import cache_file, fingerprint
 from kasdg.styles.index import Index
 
 

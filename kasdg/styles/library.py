@@ -10,7 +10,6 @@ from itertools import groupby
 from pathlib import Path
 
 from kasdg.config import BUILT_IN_STYLES
-from kasdg.corpus.language import language_warning
 from kasdg.corpus.pulled import pulled_sentence_files, pulled_sentences
 from kasdg.corpus.sentence import Sentence
 from kasdg.corpus.starter import PLAIN, SOURCE, starter_sentences, starter_voices
@@ -19,19 +18,6 @@ from kasdg.errors import KasdgError
 from kasdg.progress import notify
 from kasdg.storage import fitted, home, write_atomically
 from kasdg.styles.style import Style
-
-__all__ = [
-    "MIN_SENTENCES",
-    "add_style",
-    "check_name",
-    "count_sentences",
-    "language_warning",
-    "load_style",
-    "remove_style",
-    "style_names",
-    "style_version",
-    "user_style_names",
-]
 
 FORMAT_VERSION = 1
 MIN_SENTENCES = 30

@@ -27,7 +27,6 @@ from kasdg.model.checkpoint import Checkpoint, restore
 from kasdg.model.hardware import Hardware, best_hardware
 from kasdg.model.pretrained_bart import trained_tensors
 from kasdg.progress import notify
-from kasdg.resources import Resources
 from kasdg.storage import shipped
 from kasdg.styles.embedder import Embedder
 from kasdg.training.backward_objective import BackwardObjective
@@ -37,8 +36,8 @@ from kasdg.training.job import FitJob
 from kasdg.training.loop import Objective, Trainer
 from kasdg.training.objective import KasdgObjective
 from kasdg.training.preference import PreferenceObjective
+from kasdg.training.ratings import chatting_from
 from kasdg.training.team import Team
-from kasdg.turn import Turn
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def build_objective(job: FitJob, data: TrainingData, hardware: Hardware) -> Obje
     if isinstance(job.model, BartConfig):
         return _bart_objective(job, job.model, data, hardware)
     if job.method == "preference":
-        return _preference_objective(job, hardware)
+        return _preference_objective(job, data, hardware)
     if settings.from_scratch:
         backbone = Backbone(job.model, hardware)
         backbone.adapt()
@@ -103,13 +102,13 @@ def build_objective(job: FitJob, data: TrainingData, hardware: Hardware) -> Obje
     return KasdgObjective(model, Embedder(model.config.retriever, hardware), data, settings, backward)
 
 
-def _preference_objective(job: FitJob, hardware: Hardware) -> PreferenceObjective:
+def _preference_objective(job: FitJob, data: TrainingData, hardware: Hardware) -> PreferenceObjective:
     checkpoint = Checkpoint.load(job.starting_point, "chat")
     assert isinstance(checkpoint.config, ModelConfig)
     backbone = Backbone(checkpoint.config, hardware)
-    backbone.load(checkpoint.part("backbone."))
-    chatting = Turn([], job.starting_point, Resources(hardware))
-    return PreferenceObjective(ChatModel.from_checkpoint(checkpoint, hardware, backbone), chatting, job.settings)
+    backbone.adapt(checkpoint.part("backbone."))
+    model = ChatModel.from_checkpoint(checkpoint, hardware, backbone)
+    return PreferenceObjective(model, chatting_from(job.starting_point, hardware, data.unpaired), data, job.settings)
 
 
 def _bart_objective(job: FitJob, shape: BartConfig, data: TrainingData, hardware: Hardware) -> BartObjective:

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from kasdg.config import ModelConfig, TrainConfig
+from kasdg.config import BUILT_IN_STYLES, ModelConfig, TrainConfig
 from kasdg.corpus.starter import PLAIN, is_held_out
 from kasdg.errors import KasdgError
 from kasdg.model.chat import ChatModel, StyleInput
@@ -23,7 +23,6 @@ from kasdg.training.data import TrainingData
 from kasdg.training.schedule import visit
 
 _PSEUDO_SENTENCES = 24
-_SMALL_BANK = 200
 # Who is who is content, not voice.
 _PERSONS = ("i", "me", "my", "we", "us", "our", "you", "your", "he", "him", "his", "she", "her")
 _PLAIN_WITH_GATE_SHUT = 0.75  # so that strength 0 gives a plain reply
@@ -74,11 +73,7 @@ class KasdgObjective:
         return self.model.config
 
     def parameters(self) -> dict[str, nn.Parameter]:
-        parts = {"backbone": self.model.llama, "style": self.model.style}
-        trained = {f"{prefix}.{n}": p for prefix, part in parts.items() for n, p in part.named_parameters()}
-        return {name: p for name, p in trained.items() if p.requires_grad} | (
-            self.backward.parameters() if self.backward else {}
-        )
+        return self.model.parameters() | (self.backward.parameters() if self.backward else {})
 
     def tensors(self) -> dict[str, Tensor]:
         return self.model.tensors()
@@ -88,8 +83,7 @@ class KasdgObjective:
         every = self.settings.pseudo_every if self.batches else 1
         if self.backward is None or step % every < every - 1:
             count = step - step // every if self.backward else step
-            batch = self.batches[visit(count, len(self.batches), self.settings.seed)]
-            return self._forward_losses(batch, self._style_input(batch, rng, training=True))
+            return self.paired_losses(self.batches[visit(count, len(self.batches), self.settings.seed)], rng)
         losses = {"backward": self.backward.losses(step // every, rng)["total"]}
         weight = ramp(step + 1, self.settings.freeze_steps, self.settings.ramp_steps)
         drawn = draw_sentences({style: bank.texts for style, bank in self.real.items()}, _PSEUDO_SENTENCES, rng)
@@ -98,6 +92,9 @@ class KasdgObjective:
             given = self._style_input(batch, rng, training=True, banks=[self.real[style] for style in batch.styles])
             losses["pseudo"] = self._forward_losses(batch, given)["total"]
         return losses | {"total": losses["backward"] + weight * losses.get("pseudo", 0)}
+
+    def paired_losses(self, batch: Batch, rng: random.Random) -> dict[str, Tensor]:
+        return self._forward_losses(batch, self._style_input(batch, rng, training=True))
 
     @torch.no_grad()
     def validate(self) -> float:
@@ -133,7 +130,7 @@ class KasdgObjective:
         """A written reply is sometimes paired with the real text of its style, since users bring real text."""
         written, real = self.written.get(style), self.real.get(style)
         if written and real:
-            return real if rng.random() < (0.75 if len(written.texts) < _SMALL_BANK else 0.15) else written
+            return real if rng.random() < (0.15 if style in BUILT_IN_STYLES else 0.75) else written
         return written or self.real[style]
 
     def _predictions(self, batch: Batch, states: Tensor, recall: Tensor) -> tuple[Tensor, Tensor]:
@@ -143,9 +140,8 @@ class KasdgObjective:
         if self.style_words is None or batch.system != PSEUDO_TAG:
             return head(states) + recall.to(self.model.hardware.dtype)[owners], labels
         rows, choices = (labels[:, None] == self.style_words).nonzero().unbind(dim=1)
-        return F.linear(states[rows], head.weight[self.style_words]) + recall[:, self.style_words][
-            owners[rows]
-        ], choices
+        logits = F.linear(states[rows], head.get_parameter("weight")[self.style_words])
+        return logits + recall[:, self.style_words][owners[rows]], choices
 
     def _forward_losses(self, batch: Batch, given: StyleInput) -> dict[str, Tensor]:
         """Eq. 14."""

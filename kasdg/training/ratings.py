@@ -1,8 +1,9 @@
 """The bundled ratings of drafts, model-labelled from 0 (nonsense) to 3 (apt), and the model's pass over them."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 import torch.nn.functional as F
@@ -10,9 +11,12 @@ from torch import Tensor
 
 from kasdg.corpus.starter import Exchange
 from kasdg.model.chat import ChatModel, Decoded
+from kasdg.model.hardware import Hardware
 from kasdg.pipeline import consult, style_input
 from kasdg.requests import make_request
+from kasdg.resources import Resources
 from kasdg.storage import ASSETS
+from kasdg.styles.style import Style
 from kasdg.training.batches import Batch
 from kasdg.training.schedule import bucket
 from kasdg.turn import Turn
@@ -31,6 +35,13 @@ class Rated:
 
 def read_ratings() -> list[Rated]:
     return [Rated(**json.loads(line)) for line in RATINGS.read_text(encoding="utf-8").splitlines()]
+
+
+def chatting_from(start: Path, hardware: Hardware, corpora: Mapping[str, Sequence[str]]) -> Turn:
+    """What gives the drafts their style. A voice's real text takes the place of its bank, as a user's file would."""
+    resources = Resources(hardware)
+    resources.substitutes |= {style: Style.of(style, texts, "corpus") for style, texts in corpora.items()}
+    return Turn([], start, resources)
 
 
 def in_groups(rated: Sequence[Rated], tokens: int) -> list[list[Rated]]:

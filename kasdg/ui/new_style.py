@@ -5,8 +5,9 @@ from pathlib import Path
 
 import gradio as gr
 
-from kasdg.corpus.documents import language_warning, read_sentences, sentences_from_text
+from kasdg.corpus.documents import read_sentences, sentences_from_text
 from kasdg.corpus.files import MAX_MEGABYTES
+from kasdg.corpus.language import language_warning
 from kasdg.corpus.sentence import Sentence
 from kasdg.errors import KasdgError
 from kasdg.styles.library import add_style

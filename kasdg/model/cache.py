@@ -2,17 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from kasdg.storage import home, write_atomically
-
-
-def cache_file(name: str) -> Path:
-    return home() / "cache" / name
+from kasdg.storage import cache_file, write_atomically
 
 
 def cached_tensor(key: str, build: Callable[[], Tensor]) -> Tensor:
