@@ -75,7 +75,7 @@ class TrainConfig:
     seed: int = 0
     from_scratch: bool = False  # also trains the LoRA; otherwise only the style modules move
     learning_rate: float = 3e-4
-    kept_share: float = 0.2  # of the change to the weights; all of it would cost a refined model its sense
+    kept_share: float = 0.25  # of the change to the weights; all of it would cost a refined model its sense
     warmup_steps: int = 10
     decay_after: int = 400  # from here the rate falls as 1 / sqrt(step)
     batch_tokens: int = 800
@@ -128,7 +128,7 @@ PRESETS = {
         real_dialogues=45_000,
     ),
     "preference": TrainConfig(
-        steps=500, minutes=None, kept_share=1.0, learning_rate=2e-4, validate_every=125, real_sentences=1000
+        steps=500, minutes=None, kept_share=0.6, learning_rate=2e-4, validate_every=125, real_sentences=1000
     ),
     "adapter": TrainConfig(
         steps=200,
@@ -212,7 +212,7 @@ class Decoding:
     """How a reply is written."""
 
     strength: float = 1.0  # 0 shuts the style gate
-    temperature: float = 0.55  # 0 always takes the likeliest word
+    temperature: float = 0.45  # 0 always takes the likeliest word
     top_p: float = 0.9
     candidates: int = 8  # replies drawn, of which the best is kept
     beams: int = 1  # above 1, beam search takes the place of sampling

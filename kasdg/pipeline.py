@@ -23,13 +23,14 @@ from kasdg.reply import Evidence, Reply, Request, Retrieved
 from kasdg.turn import Turn
 
 LEXICON_WEIGHT = 0.45
-STOCK_OPENING_WEIGHT = 11.0
+STOCK_OPENING_WEIGHT = 9.0
 REPEAT_WEIGHT = 0.4  # for each pair of words said twice, and each three that a recent reply had
 RECENT_REPLIES = 4
 RELEVANCE_WEIGHT = 4.5
 RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
-STYLE_WEIGHT = 3.0
+STYLE_WEIGHT = 2.0
 FAMILIAR = 0.3  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
+TIC, TIC_PENALTY = " singular", 2.0  # or the shipped weights put this word in a third of their Victorian replies
 
 
 @dataclass(frozen=True)
@@ -41,10 +42,11 @@ class Knowledge:
     lexicon: Lexicon
     critic: Tensor
     stock_pairs: dict[Run, float]
+    tic: int
     said: set[Run]  # each three words in a row of the recent replies
 
     def bias(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
-        return LEXICON_WEIGHT * self.lexicon.after(tokens, choices)
+        return LEXICON_WEIGHT * self.lexicon.after(tokens, choices) - TIC_PENALTY * (choices == self.tic)
 
     def merit(self, draft: Draft) -> float:
         """How much sense the critic sees in a draft, and how typical it is of the bank, catchphrases aside."""
@@ -65,18 +67,21 @@ def consult(turn: Turn) -> list[Knowledge]:
 
 
 def _knowledge(turn: Turn, request: Request, retrieved: list[Retrieved]) -> Knowledge:
-    banks, odds, vectors = turn.banks(request), [], []
+    banks, odds, vectors, recent = turn.banks(request), [], [], request.turns[-2::-2][:RECENT_REPLIES]
+    spent = {token for tokens in turn.model.format.encode_all(recent) for token in tokens}
     for bank, share in banks.items():
         profile = turn.resources.profile(bank, turn.model)
         odds.append((profile.odds, share * request.decoding.strength * (FAMILIAR if bank.is_starter else 1)))
         vectors.append(share * profile.corpus_vector)
+        spent = {token for token in spent if not profile.staples[token]}
     return Knowledge(
         retrieved,
         torch.stack(vectors).sum(dim=0),
-        Lexicon(tuple(odds), turn.model.format.start),
+        Lexicon(tuple(odds), turn.model.format.start, tuple(spent)),
         turn.model.style.critic.cpu(),
         max(banks, key=banks.__getitem__).stock_pairs,
-        {run for reply in request.turns[-2::-2][:RECENT_REPLIES] for run in runs(words(reply), 3)},
+        turn.model.format.encode(TIC)[-1],
+        {run for reply in recent for run in runs(words(reply), 3)},
     )
 
 

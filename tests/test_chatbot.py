@@ -47,6 +47,12 @@ def test_a_phrase_of_a_recent_reply_counts_against_a_draft(chatbot):
     assert merit(["Hello.", "A most singular day."]) < merit(["A most singular day.", "Hello."]) == merit([])
 
 
+def test_the_lexicon_rests_a_recent_replys_rare_tokens_but_not_the_banks_staples(chatbot):
+    turn = Turn([make_request("Hi", "holmes", ["Hello~", "It is the^"])], chatbot.checkpoint, chatbot.resources)
+    rare, staple, users = (turn.model.format.encode(text)[0] for text in ("^", " the", "~"))
+    assert {rare, staple, users}.intersection(consult(turn)[0].lexicon.spent) == {rare}
+
+
 def test_the_bank_is_the_only_way_in_for_a_style(chatbot):
     def text(style, strength):
         return chatbot.reply("Good morning.", style, seed=1, decoding=Decoding(strength=strength)).text

@@ -1,5 +1,7 @@
 """A bank's log odds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kasdg.model.lexicon import Lexicon, count_features, log_odds
@@ -19,3 +21,8 @@ def test_the_banks_own_words_are_favoured_but_only_once():
     assert own > 0 > other
     assert lexicon.after([7, 1], choices).tolist() == [0, other]
     assert lexicon.mean([1, 7]) > lexicon.mean([1, 5])
+
+
+def test_a_spent_word_counts_against_a_draft():
+    fresh = lexicon_of([[1, 7]] * 200)
+    assert replace(fresh, spent=(7,)).after([1], np.array([7])) == -fresh.after([1], np.array([7])) < 0

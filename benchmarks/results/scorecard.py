@@ -104,8 +104,6 @@ class Scorecard:
             job = FitJob(style, out=self.store.out / f"fitted-{style}")
             chatbot = chatbot.using(fit(job, job.gather()).folder)
         requests = [make_request(line, style, seed=seed, decoding=decoding) for seed, line in enumerate(lines)]
-        if condition == "kasdg" and lines is self.lists["others"]:  # one by one, since batches skip the 8-bit path
-            return [next(chatbot.replies([request])).text for request in requests]
         return [reply.text for reply in chatbot.replies(requests, system)]
 
     @cached_property

@@ -13,7 +13,7 @@ from kasdg.model.token_format import TokenFormat
 
 _TOP_K = 40
 _PLAUSIBLE = 3.5  # nats below the likeliest token, past which the lexicon cannot lift one
-_AWAITED = 0.75  # of the samples
+_AWAITED = 0.6  # of the samples
 _GRACE_TOKENS = 32  # to finish a sentence in, after `max_tokens`
 
 

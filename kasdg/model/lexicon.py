@@ -33,18 +33,24 @@ def log_odds(counts: np.ndarray, background: np.ndarray) -> np.ndarray:
 class Lexicon:
     banks: tuple[tuple[np.ndarray, float], ...]  # each one's log odds, and its weight
     start: int
+    spent: tuple[int, ...] = ()  # tokens that count against a draft as much as they would have counted for it
 
     def after(self, tokens: Sequence[int], choices: np.ndarray) -> np.ndarray:
         """The log odds of each choice of next token. One that has been said already is not favoured again."""
         scores = self._score(np.array(tokens[-1] if tokens else self.start), choices)
-        return np.where((choices[:, None] == np.array(tokens)).any(axis=1), np.minimum(scores, 0), scores)
+        return np.where(_among(choices, tokens), np.minimum(scores, 0), scores)
 
     def mean(self, tokens: Sequence[int]) -> float:
         return float(self._score(np.array([self.start, *tokens[:-1]]), np.array(tokens)).mean()) if tokens else 0.0
 
     def _score(self, before: np.ndarray, tokens: np.ndarray) -> np.ndarray:
         pairs = _pair(before, tokens) - PAIR_SLOTS  # counted from the array's end
-        return np.sum([weight * (odds[tokens] + _PAIR_WEIGHT * odds[pairs]) for odds, weight in self.banks], axis=0)
+        scores = np.sum([weight * (odds[tokens] + _PAIR_WEIGHT * odds[pairs]) for odds, weight in self.banks], axis=0)
+        return np.where(_among(tokens, self.spent), -np.abs(scores), scores)
+
+
+def _among(tokens: np.ndarray, others: Sequence[int]) -> np.ndarray:
+    return (tokens[:, None] == np.array(others)).any(axis=1)  # several times as fast as `isin`, at these sizes
 
 
 def _pair(before: np.ndarray, tokens: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from kasdg.styles.style import Style
 
 _VECTOR_SENTENCES = 384
 _COUNTED_SENTENCES = 20_000
+_STAPLE_RATE = 0.002  # a token this common, such as "thou", may be in every reply without becoming a catchphrase
 
 
 class Bank:
@@ -67,3 +68,4 @@ class Profile:
         ).to(model.hardware.device)
         counts = model.count(bank.sample(_COUNTED_SENTENCES))
         self.odds = log_odds(counts, model.style.background.cpu().numpy())  # the bank's part of a `Lexicon`
+        self.staples = counts[: model.llama.vocabulary] > _STAPLE_RATE * counts.sum() / 2  # a token has two features
