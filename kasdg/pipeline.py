@@ -29,7 +29,7 @@ RECENT_REPLIES = 4
 RELEVANCE_WEIGHT = 4.5
 RELEVANT_ENOUGH = 0.45  # past this similarity to the message, a draft only restates it
 STYLE_WEIGHT = 2.0
-FAMILIAR = 0.5  # the lexicon counts for less in a style that the model was trained on: more only makes catchphrases
+FAMILIAR = 0.35  # the lexicon counts for less in a style that the model was trained on: more costs it sense
 TIC, TIC_PENALTY = " singular", 2.0  # or the shipped weights put this word in a third of their Victorian replies
 
 
