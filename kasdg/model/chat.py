@@ -30,7 +30,7 @@ from kasdg.model.token_format import SENTENCE_TOKENS
 
 _RECALL_TRUST = 0.03  # added to both sides of the odds
 _RECALL_RANKS = 3  # over which a sentence's weight falls by a factor of e
-_PIECE, _KEPT_PIECES = 48, 8  # tokens; and beginnings, of up to 20 MB each
+_PIECE, _KEPT_PIECES = 48, 6  # tokens; and beginnings, of up to 20 MB each
 _OUTLIER = 6.0  # standard deviations
 _CORPUS_GAIN = 4.0  # a mean over many tokens is small beside one token's state
 

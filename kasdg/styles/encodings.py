@@ -9,7 +9,7 @@ from torch import Tensor
 
 from kasdg.progress import in_chunks
 
-_KEPT = 2000  # sentences, of about 40 KB each
+_KEPT = 800  # sentences, of about 80 KB each
 
 
 class Encodings:
