@@ -11,7 +11,7 @@ from kasdg.progress import in_chunks
 from kasdg.storage import replacing
 
 EXACT_LIMIT = 50_000
-_BREADTH = 160
+_BREADTH = 1200
 
 
 class Index:
