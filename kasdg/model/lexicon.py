@@ -50,7 +50,7 @@ class Lexicon:
 
 
 def _among(tokens: np.ndarray, others: Sequence[int]) -> np.ndarray:
-    return (tokens[:, None] == np.array(others)).any(axis=1)  # several times as fast as `isin`, at these sizes
+    return (tokens[:, None] == np.array(others)).any(axis=1)
 
 
 def _pair(before: np.ndarray, tokens: np.ndarray) -> np.ndarray:
