@@ -95,12 +95,24 @@ def test_quoting_and_odd_spaces_do_not_split_a_context(file):
     assert (case.context, case.references) == ('say "hi"', ["no", "yes"])
 
 
+@pytest.mark.parametrize("text", ["Context\tReference\nhi\tHello.\n", "label\tcontext\tresponse\n1\thi\tHello.\n"])
+def test_a_header_is_no_test_case(file, text):
+    (case,) = read_benchmark(file(text), "formal").cases
+    assert (case.context, case.references) == ("hi", ["Hello."])
+
+
+def test_an_odd_label_is_not_taken_for_a_context_nor_a_number_for_a_label(file):
+    with pytest.raises(KasdgError, match=r"line 1: .* a label of 0 or 1"):
+        read_benchmark(file("1.0\thi\tHello.\n"), "formal")
+    assert read_benchmark(file("1\tone what ?\nhi\thello\n"), "formal").protocol == "table1"
+
+
 def test_malformed_files_are_named_with_line_or_counts(file):
     with pytest.raises(KasdgError, match=r"test\.tsv, line 3: expected 'context TAB reference'"):
         read_benchmark(file("a\tb\n\nno tab\n"), "holmes")
     with pytest.raises(KasdgError, match="has 2 replies, but the test file has 3"):
         read_predictions(file("a\nb\n"), 3)
-    assert read_predictions(file("a\n\nb\n\n"), 3) == ["a", "", "b"]
+    assert read_predictions(file("a\u00a0z\n\nb\n\n"), 3) == ["a z", "", "b"]
 
 
 def test_evaluate_scores_predictions_and_systems(run_cli, file, tiny_shipped, tiny_configs, monkeypatch):

@@ -1,6 +1,5 @@
 """The `kasdg` program."""
 
-import gc
 import io
 import os
 import sys
@@ -33,7 +32,6 @@ def root(version: Annotated[bool, typer.Option("--version", help="Print the vers
 
 
 def main(arguments: list[str] | None = None) -> None:
-    gc.set_threshold(100_000)  # the imports make many objects that last, and the default collects often
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # huge pages for torch on Linux, which spare page faults
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     for stream in (sys.stdout, sys.stderr):

@@ -7,12 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils import parameters_to_vector, vector_to_parameters
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoModelForSequenceClassification
 from transformers.utils import logging
 
 from kasdg.model.cache import cached_tensor
 from kasdg.model.hardware import best_hardware
-from kasdg.model.hub import fetch
+from kasdg.model.hub import fetch, load_tokenizer
 from kasdg.model.lora import add_lora
 from kasdg.progress import in_chunks
 from kasdg.storage import fingerprint
@@ -29,9 +29,9 @@ class StyleBert:
         folder, self._hardware = fetch(name), best_hardware()
         logging.set_verbosity_error()  # the classification head is new, as intended
         torch.manual_seed(0)
-        self._tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        self._tokenizer = load_tokenizer(folder)
         self._network = AutoModelForSequenceClassification.from_pretrained(
-            folder, num_labels=2, attn_implementation="eager"
+            folder, num_labels=2, attn_implementation="eager", trust_remote_code=False
         )
         add_lora(self._network, ["query", "value"], rank=8)
         self._network.classifier.requires_grad_(True)

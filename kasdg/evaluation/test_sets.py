@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median_high
 from typing import Literal
 
 from kasdg.config import MAX_MESSAGE_CHARACTERS, Decoding
-from kasdg.corpus.text import detokenize, read_text, tidy
+from kasdg.corpus.text import detokenize, label, read_text, tidy
 from kasdg.errors import KasdgError
 from kasdg.reply import Request
 from kasdg.requests import make_request
@@ -13,6 +14,7 @@ from kasdg.requests import make_request
 Protocol = Literal["table1", "tcfc"]
 
 _LABELS = {"informal": "0", "formal": "1"}
+_REFERENCE_NAMES = ("reference", "response", "reply")
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,12 @@ class Benchmark:
 
 
 def read_benchmark(path: Path, style: str) -> Benchmark:
-    """A file whose lines begin with a 0 or 1 is TCFC's, and only the lines of `style` are taken."""
-    rows = {n: _cells(line) for n, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    """A file of three columns is TCFC's, and only the lines of `style` are taken. A header is skipped."""
+    lines = {n: _cells(line) for n, line in enumerate(read_text(path).split("\n"), start=1) if line.strip()}
+    rows = {number: row for number, row in lines.items() if not _is_header(row)}
     if not rows:
         raise KasdgError(f"{path} is empty: expected 'context TAB reference' on each line.")
-    labelled = next(iter(rows.values()))[0] in _LABELS.values()
+    labelled = median_high(sum(map(bool, row)) for row in rows.values()) > 2
     if labelled and style not in _LABELS:
         raise KasdgError(f"{path} has formal and informal references only, none for {style}.")
     form = "label TAB context TAB reference', with a label of 0 or 1" if labelled else "context TAB reference'"
@@ -59,6 +62,11 @@ def read_benchmark(path: Path, style: str) -> Benchmark:
     return Benchmark("tcfc" if labelled else "table1", [Case(*item) for item in references.items()])
 
 
+def _is_header(cells: list[str]) -> bool:
+    names = [label(cell).removesuffix("s") for cell in cells if cell]
+    return names in ([*before, "context", last] for before in ([], ["label"]) for last in _REFERENCE_NAMES)
+
+
 def _cells(line: str) -> list[str]:
     """The papers' files use quote marks as text, so only a row that is quoted throughout counts as quoted."""
     cells = [tidy(cell) for cell in line.split("\t")]
@@ -68,7 +76,9 @@ def _cells(line: str) -> list[str]:
 
 def read_predictions(path: Path, contexts: int, limit: int | None = None) -> list[str]:
     """A reply a line. A blank line is an empty reply, except past the last context. It may stop at `limit`."""
-    replies = [line.strip() for line in read_text(path).removesuffix("\n").split("\n")]
+    replies = [tidy(line) for line in read_text(path).removesuffix("\n").split("\n")]
+    if not any(replies):
+        raise KasdgError(f"{path} is empty: expected a reply a line.")
     while len(replies) > contexts and not replies[-1]:
         replies.pop()
     if len(replies) not in (contexts, min(limit or contexts, contexts)):

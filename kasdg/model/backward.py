@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoTokenizer, BatchEncoding, GenerationConfig
+from transformers import BatchEncoding, GenerationConfig
 
 from kasdg.config import BackwardConfig
 from kasdg.model.checkpoint import Checkpoint, restore
 from kasdg.model.hardware import Hardware
-from kasdg.model.hub import fetch
+from kasdg.model.hub import fetch, load_tokenizer
 from kasdg.model.pretrained_bart import trainable_bart, trained_tensors
 
 MAX_TOKENS = 48
@@ -20,7 +20,7 @@ class BackwardModel(nn.Module):
         super().__init__()
         folder = fetch(config.backbone)
         self.config, self.hardware = config, hardware
-        self.tokenizer = AutoTokenizer.from_pretrained(folder, split_special_tokens=True)
+        self.tokenizer = load_tokenizer(folder)
         self.bart = trainable_bart(folder, hardware, config.lora_rank)
         # bart-base's own settings ask for beams and repeat blocking, and would fill in whatever is left unsaid.
         self.bart.generation_config = GenerationConfig(

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 
 from kasdg.config import ModelConfig
 from kasdg.model.chat_format import ChatFormat
-from kasdg.model.checkpoint import Checkpoint, restore, with_prefix
+from kasdg.model.checkpoint import Checkpoint, restore, trained_parameters, with_prefix
 from kasdg.model.critic import untrained_critic
 from kasdg.model.hardware import Hardware
 from kasdg.model.hub import fetch
@@ -136,10 +136,7 @@ class ChatModel:
         return {f"{prefix}.{name}": t for prefix, part in parts.items() for name, t in part.items()}
 
     def parameters(self) -> dict[str, nn.Parameter]:
-        """Those that are being trained."""
-        parts = {"backbone": self.llama, "style": self.style}
-        named = ((f"{prefix}.{n}", p) for prefix, part in parts.items() for n, p in part.named_parameters())
-        return {name: p for name, p in named if p.requires_grad}
+        return trained_parameters(backbone=self.llama, style=self.style)
 
     def count(self, texts: Sequence[str]) -> np.ndarray:
         """How often the texts have each of the lexicon's features."""

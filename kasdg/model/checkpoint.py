@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from kasdg.config import BackwardConfig, BartConfig, ModelConfig
 from kasdg.errors import KasdgError
@@ -69,6 +69,11 @@ def read_config(folder: Path) -> Config:
 def with_prefix(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     """The tensors whose names begin with `prefix`, by the rest of their names."""
     return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+
+
+def trained_parameters(**parts: nn.Module | None) -> dict[str, nn.Parameter]:
+    """Those that are being trained, each under its part's name."""
+    return {name: p for name, p in nn.ModuleDict(parts).named_parameters() if p.requires_grad}  # type: ignore[arg-type]
 
 
 def restore(own: dict[str, Tensor], saved: dict[str, Tensor]) -> None:

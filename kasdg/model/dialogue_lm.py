@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
+from transformers import AutoModelForCausalLM, DynamicCache
 
 from kasdg.model.decoding import StepOutput
 from kasdg.model.hardware import Hardware
-from kasdg.model.hub import fetch
+from kasdg.model.hub import fetch, load_tokenizer
 from kasdg.model.sequences import Padded
 from kasdg.model.token_format import TokenFormat
 
@@ -17,9 +17,10 @@ _CONTEXT_TOKENS = 256
 class DialogueLm:
     def __init__(self, name: str, hardware: Hardware) -> None:
         folder, self.hardware = fetch(name, tokenizer="*.json"), hardware  # DialoGPT's is in GPT-2's older form
-        self.network = AutoModelForCausalLM.from_pretrained(folder, dtype=hardware.dtype).to(hardware.device)
+        network = AutoModelForCausalLM.from_pretrained(folder, dtype=hardware.dtype, trust_remote_code=False)
+        self.network = network.to(hardware.device)
         end = self.network.config.eos_token_id
-        self.format = TokenFormat(AutoTokenizer.from_pretrained(folder).backend_tokenizer, end, end)
+        self.format = TokenFormat(load_tokenizer(folder).backend_tokenizer, end, end)
 
     def prompt(self, turns: Sequence[str]) -> list[int]:
         return self.format.joined(turns, _CONTEXT_TOKENS)

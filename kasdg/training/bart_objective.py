@@ -14,6 +14,7 @@ from kasdg.corpus.starter import is_held_out
 from kasdg.errors import KasdgError
 from kasdg.model.backward import BackwardModel
 from kasdg.model.bart import BartModel, Example
+from kasdg.model.checkpoint import trained_parameters
 from kasdg.model.losses import ramp
 from kasdg.storage import fingerprint
 from kasdg.styles.embedder import Embedder
@@ -65,9 +66,7 @@ class BartObjective:
         return self.model.config
 
     def parameters(self) -> dict[str, nn.Parameter]:
-        trained = {"model": self.model} | ({"backward": self.backward} if self._is_joint else {})
-        named = ((f"{prefix}.{n}", p) for prefix, part in trained.items() if part for n, p in part.named_parameters())
-        return {name: p for name, p in named if p.requires_grad}
+        return trained_parameters(model=self.model, backward=self.backward if self._is_joint else None)
 
     def tensors(self) -> dict[str, Tensor]:
         return self.model.tensors()
