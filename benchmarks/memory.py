@@ -5,20 +5,16 @@ python -m benchmarks.memory systems
 """
 
 import random
-import socket
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import openai
 import typer
-import uvicorn
 
+from benchmarks.clients import over_http
 from benchmarks.timing import print_peak_memory
 from kasdg import Chatbot, KasdgError
 from kasdg.config import BUILT_IN_STYLES
-from kasdg.server import create_api
 from kasdg.systems import SYSTEMS
 
 CLIENTS = 16
@@ -30,28 +26,21 @@ def crowd(messages: Path, seconds: int = 120) -> None:
     lines, chatbot = messages.read_text(encoding="utf-8").splitlines(), Chatbot.load()
     for style in BUILT_IN_STYLES:
         chatbot.prepare(style)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_api(chatbot, None), log_level="error"))
-        threading.Thread(target=server.run, args=([listener],), daemon=True).start()
-        client = openai.OpenAI(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}/v1", api_key="unused")
-        end = time.monotonic() + seconds
+    end = time.monotonic() + seconds
 
-        def visit(style: str) -> int:
-            answered = 0
-            while time.monotonic() < end:
-                client.chat.completions.create(
-                    model=style, messages=[{"role": "user", "content": random.choice(lines)}]
-                )
-                answered += 1
-            return answered
+    def visit(style: str) -> int:
+        answered = 0
+        while time.monotonic() < end:
+            ask(random.choice(lines), style)
+            answered += 1
+        return answered
 
-        with ThreadPoolExecutor(CLIENTS) as pool:
-            counts = pool.map(visit, random.choices(BUILT_IN_STYLES, k=CLIENTS))
-            for quarter in range(1, 5):
-                time.sleep(seconds / 4)
-                print_peak_memory(f"after {quarter * seconds // 4} s of {CLIENTS} clients")
-            print(f"{sum(counts)} replies, and no error")
-        server.should_exit = True
+    with over_http(chatbot) as ask, ThreadPoolExecutor(CLIENTS) as pool:
+        counts = pool.map(visit, random.choices(BUILT_IN_STYLES, k=CLIENTS))
+        for quarter in range(1, 5):
+            time.sleep(seconds / 4)
+            print_peak_memory(f"after {quarter * seconds // 4} s of {CLIENTS} clients")
+        print(f"{sum(counts)} replies, and no error")
 
 
 @app.command()

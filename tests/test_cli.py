@@ -71,6 +71,11 @@ def test_the_terminal_chat_remembers_and_changes_style(run_cli, monkeypatch):
     assert second.retrieved[0].text in output
 
 
+def test_piped_chat_is_read_as_utf8_in_any_locale(run_cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO("Un café 😀\n".encode()), "ascii"))
+    assert run_cli("chat", "--seed", 1) == (0, f"holmes> {Chatbot.load().reply('Un café 😀', 'holmes', seed=1).text}\n")
+
+
 def test_the_command_line_starts_without_heavy_imports():
     check = "import sys, kasdg.cli.main; print({'torch', 'gradio', 'sklearn', 'numpy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
