@@ -117,7 +117,7 @@ def best_draft(drafts: Sequence[Draft], relevance: Sequence[float], known: Knowl
 def style_input(turn: Turn, knowledge: Sequence[Knowledge]) -> StyleInput:
     model, device = turn.model, turn.model.hardware.device
     texts = [[sentence.text for sentence in known.retrieved] for known in knowledge]
-    states = turn.resources.encodings(model).joined([*texts, *([r.message] for r in turn.requests)], turn.pause)
+    states = turn.encoded(model, [*texts, *([request.message] for request in turn.requests)])
     strength = torch.tensor([float(request.decoding.strength) for request in turn.requests], device=device)
     return StyleInput(
         Padded.of(states[len(texts) :], device),

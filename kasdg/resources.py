@@ -20,7 +20,6 @@ from kasdg.model.style_attention import StyleAttention
 from kasdg.storage import MANIFEST
 from kasdg.styles.bank import Bank, Profile
 from kasdg.styles.embedder import Embedder
-from kasdg.styles.encodings import Encodings
 from kasdg.styles.library import load_style, style_version
 from kasdg.styles.style import Style
 
@@ -66,9 +65,6 @@ class Resources:
 
     def profile(self, bank: Bank, model: ChatModel) -> Profile:
         return self._once(("profile", bank.style.name), (bank, model), lambda: Profile(bank, model))
-
-    def encodings(self, model: ChatModel | BartModel) -> Encodings:
-        return self._once(("encodings", type(model).__name__), model, lambda: Encodings(model.encode))
 
     def _from_checkpoint(self, what: str, folder: Path, load: Callable[[Path], T]) -> T:
         """It is loaded again when `fit` has saved better weights."""

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from kasdg.config import BartConfig, ModelConfig
@@ -14,6 +15,7 @@ from kasdg.model.chat import ChatModel
 from kasdg.model.decoding import Job, Step, decode, likeliest
 from kasdg.model.guard import Guard
 from kasdg.model.token_format import TokenFormat
+from kasdg.progress import in_chunks
 from kasdg.reply import Reply, Request, Retrieved
 from kasdg.resources import Resources
 from kasdg.styles.bank import Bank
@@ -57,6 +59,18 @@ class Turn:
             near = [s for bank, share in shares for s in bank.nearest(query, round(self.config.retrieved * share))]
             found.append([Retrieved(s.text, score, s.source) for s, score in sorted(near, key=lambda pair: -pair[1])])
         return found
+
+    def encoded(self, model: ChatModel | BartModel, groups: Sequence[Sequence[str]]) -> list[Tensor]:
+        """The style encoder's states of each group's texts, end to end.
+
+        None are kept for later turns: a text's rounding depends on those read with it, so a seed would not repeat.
+        """
+        wanted = sorted({text for group in groups for text in group}, key=lambda text: (len(text), text))
+        states: dict[str, Tensor] = {}
+        for chunk in in_chunks(wanted, 48, "Encoding style"):
+            self.pause()
+            states.update(zip(chunk, model.encode(chunk), strict=True))
+        return [torch.cat([states[text] for text in group]) for group in groups]
 
     def asking(self, requests: Sequence[Request], model: ChatModel) -> "Turn":
         """Other requests, put to a model that may be in training."""

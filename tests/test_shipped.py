@@ -35,6 +35,14 @@ def test_the_starter_corpus_is_whole():
     assert {"twain", "ohenry", "pepys", "poe", "dickinson"}.isdisjoint(name for e in exchanges for name in e.replies)
 
 
+def test_a_seeded_reply_does_not_depend_on_what_was_asked_before(real):
+    used = Chatbot.load(shipped("chat"))
+    list(used.replies([make_request(f"{m} Truly.", "pirate", decoding=Decoding(max_tokens=1)) for m in MESSAGES]))
+    for message in MESSAGES:
+        fresh, later = (chatbot.reply(message, "pirate", seed=1) for chatbot in (real, used))
+        assert fresh.text == later.text and (fresh.evidence.weights == later.evidence.weights).all()
+
+
 @pytest.mark.parametrize("style", BUILT_IN_STYLES)
 def test_replies_are_whole_sentences_in_the_style(real, style):
     texts = [reply.text for reply in real.replies([make_request(m, style, seed=0) for m in MESSAGES])]

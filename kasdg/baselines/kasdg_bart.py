@@ -31,8 +31,7 @@ def _forward_loss(lesson: Lesson, examples: Sequence[Example]) -> Tensor:
 
 def answer(turn: Turn) -> list[Reply]:
     model, device = turn.bart, turn.bart.hardware.device
-    states = turn.resources.encodings(model)
-    retrieved = Padded.of(states.joined([[s.text for s in found] for found in turn.retrieved], turn.pause), device)
+    retrieved = Padded.of(turn.encoded(model, [[s.text for s in found] for found in turn.retrieved]), device)
     strength = torch.tensor([float(request.decoding.strength) for request in turn.requests], device=device)
     _, reading = model.read_with_style(asked(turn), retrieved, strength)
     with torch_on_one_thread(model.hardware.exports):

@@ -61,7 +61,7 @@ class Profile:
     """A bank as one chat model sees it."""
 
     def __init__(self, bank: Bank, model: ChatModel) -> None:
-        encoder = f"{model.config.backbone} {model.config.encoder_layers} {model.style.mean.tolist()}"
+        encoder = f"{model.config.backbone} {model.config.encoder_layers} {model.hardware} {model.style.mean.tolist()}"
         self.corpus_vector = cached_tensor(  # the mean standardised state over a fixed sample of the sentences
             f"vector-{fingerprint(bank.key, encoder)}",
             lambda: torch.cat(model.encode(bank.sample(_VECTOR_SENTENCES))).float().mean(dim=0),
