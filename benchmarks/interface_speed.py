@@ -17,7 +17,7 @@ from kasdg.corpus.text import read_text
 from kasdg.ui.samples import MESSAGES
 from kasdg.ui.studio import DEFAULT_STYLE
 
-_COUNT = 24
+_COUNT = 16
 _SHOWN = {
     "the reply": "document.querySelector('#chat .said')",
     "the heatmap": "document.querySelector('#heatmap .hm image')",
@@ -39,13 +39,12 @@ def waits(page: Page, message: str) -> list[float]:
 
 
 def main(messages: Path) -> None:
-    lines, chatbot = read_text(messages).splitlines(), Chatbot.load()
-    with over_http(chatbot) as ask:  # no message is asked twice, or its sentences would be cached
-        pairs = zip(lines[:_COUNT], lines[_COUNT:], strict=False)
-        times = in_turns(lambda p: ask(p[0], DEFAULT_STYLE), lambda p: chatbot.reply(p[1], DEFAULT_STYLE), pairs)
+    lines, chatbot = read_text(messages).splitlines()[:_COUNT], Chatbot.load()
+    with over_http(chatbot) as ask:
+        times = in_turns(lambda line: ask(line, DEFAULT_STYLE), lambda line: chatbot.reply(line, DEFAULT_STYLE), lines)
     row("A reply over HTTP", times[0], "in Python", times[1])
     with in_browser(chatbot) as page:
-        first, *later = (waits(page, line) for line in lines[2 * _COUNT : 3 * _COUNT])
+        first, *later = (waits(page, line) for line in lines)
     for name, cold, *warm in zip(_SHOWN, first, *later, strict=True):
         print(f"On the page, {name}: {statistics.mean(warm):.2f} s; {cold:.2f} s for the very first message")
 

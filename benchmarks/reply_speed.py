@@ -92,7 +92,6 @@ def turns(messages: Path) -> None:
 
 @app.command()
 def crowd(messages: Path) -> None:
-    """No message is asked twice."""
     chatbot, lines = _ready(), _lines(messages, None)
     ask = partial(chatbot.reply, style=STYLE)
     single, together, rest = mean_seconds(ask, lines[:SINGLES]), lines[SINGLES : 3 * SINGLES], lines[3 * SINGLES :]

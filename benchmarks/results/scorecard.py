@@ -51,7 +51,7 @@ class Scorecard:
             for figure in ("joint", "opening")
             for name, lines in self.lists.items()
         ]
-        rows.append(self._row("Joint, the second list, in plain fp32", "joint", "fp32", "others"))
+        rows.append(self._row(f"Joint, {len(self.lists['everyday'])} messages, in plain fp32", "joint", "fp32"))
         return table(["", *STYLES, "Mean"], rows)
 
     def sources(self) -> str:

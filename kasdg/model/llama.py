@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 import torch.nn.functional as F
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from torch import Tensor, nn
 from transformers import AutoConfig, LlamaConfig
 from transformers.models.llama.modeling_llama import LlamaRotaryEmbedding
@@ -157,11 +157,10 @@ class Llama(nn.Module):
 def _read(folder: Path, names: list[str]) -> Tensor:
     """The named weights, end to end. They are copied and the file closed, so that it never counts towards memory."""
     found: dict[str, Tensor] = {}
-    try:
-        for path in folder.glob("model*.safetensors"):
-            with safe_open(path, "pt") as file:
-                held = set(file.keys())
-                found |= {name: file.get_tensor(f"{name}.weight") for name in names if f"{name}.weight" in held}
-        return torch.cat([found[name] for name in names])
-    except (SafetensorError, KeyError) as error:
-        raise KasdgError(f"The backbone in {folder} is damaged ({error}): delete it to fetch it again.") from error
+    for path in folder.glob("model*.safetensors"):
+        with safe_open(path, "pt") as file:
+            held = set(file.keys())
+            found |= {name: file.get_tensor(f"{name}.weight") for name in names if f"{name}.weight" in held}
+    if missing := set(names).difference(found):
+        raise KasdgError(f"The backbone in {folder} lacks the weight {min(missing)}: delete it to fetch it again.")
+    return torch.cat([found[name] for name in names])
