@@ -5,7 +5,7 @@ import runpy
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -13,10 +13,10 @@ from unittest.mock import patch
 from torch import Tensor
 
 from benchmarks.results.store import Store, table
-from kasdg import Chatbot, Decoding, Reply, pipeline
+from kasdg import Decoding, Reply, pipeline
 from kasdg.config import BUILT_IN_STYLES, benchmark_decoding
 from kasdg.corpus.documents import read_sentences
-from kasdg.model.hardware import FP32_CPU, best_hardware
+from kasdg.model.hardware import best_hardware
 from kasdg.requests import make_request
 from kasdg.storage import shipped
 from kasdg.styles.library import add_style, load_style, style_names
@@ -51,7 +51,6 @@ class Scorecard:
             for figure in ("joint", "opening")
             for name, lines in self.lists.items()
         ]
-        rows.append(self._row(f"Joint, {len(self.lists['everyday'])} messages, in plain fp32", "joint", "fp32"))
         return table(["", *STYLES, "Mean"], rows)
 
     def sources(self) -> str:
@@ -96,7 +95,7 @@ class Scorecard:
     def _replies(self, lines: list[str], condition: str, style: str) -> list[str]:
         """A condition is a system's name, or one of those below."""
         system = condition if condition in SYSTEMS else "kasdg"
-        chatbot = self._plain_chatbot if condition == "fp32" else self.store.chatbot
+        chatbot = self.store.chatbot
         decoding = (
             Decoding(strength=float(condition != "gate-shut")) if system == "kasdg" else benchmark_decoding(system)
         )
@@ -105,10 +104,6 @@ class Scorecard:
             chatbot = chatbot.using(fit(job, job.gather()).folder)
         requests = [make_request(line, style, seed=seed, decoding=decoding) for seed, line in enumerate(lines)]
         return [reply.text for reply in chatbot.replies(requests, system)]
-
-    @cached_property
-    def _plain_chatbot(self) -> Chatbot:
-        return Chatbot.load(hardware=FP32_CPU)
 
 
 def _retrieval_losses(style: str) -> list[float]:
