@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from kasdg.corpus.starter import starter_exchanges
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -41,6 +43,20 @@ def tiny(tiny_configs, tmp_path_factory):
 def tiny_shipped(tiny, monkeypatch):
     """The tiny checkpoints stand in for the shipped ones."""
     monkeypatch.setattr("kasdg.storage.SHIPPED", tiny)
+
+
+@pytest.fixture
+def tiny_systems(tiny_shipped, tiny_configs, monkeypatch):
+    """Every system answers from a tiny local model."""
+    monkeypatch.setenv("KASDG_DIALOGPT", tiny_configs[0].backbone)
+    monkeypatch.delenv("KASDG_LLM_URL", raising=False)
+
+
+@pytest.fixture
+def dialogues(tmp_path):
+    path = tmp_path / "talk.tsv"
+    path.write_text("".join(f"{e.turns[-1]}\t{e.replies['plain']}\n" for e in starter_exchanges()[:150]), "utf-8")
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,7 @@ import torch
 
 from kasdg.baselines import s2s_bt
 from kasdg.config import ABLATIONS, BART_SYSTEMS, bart_recipe
-from kasdg.corpus.starter import starter_exchanges, starter_sentences
+from kasdg.corpus.starter import starter_sentences
 from kasdg.model.backward import BackwardModel
 from kasdg.model.bart import BartModel
 from kasdg.model.checkpoint import Checkpoint, read_config
@@ -20,13 +20,6 @@ from kasdg.training.fit import build_objective, fit
 from kasdg.training.job import FitJob
 
 pytestmark = pytest.mark.usefixtures("tiny_shipped", "home")
-
-
-@pytest.fixture
-def dialogues(tmp_path):
-    path = tmp_path / "talk.tsv"
-    path.write_text("".join(f"{e.turns[-1]}\t{e.replies['plain']}\n" for e in starter_exchanges()[:150]), "utf-8")
-    return path
 
 
 @pytest.fixture

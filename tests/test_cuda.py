@@ -5,7 +5,7 @@ import torch
 
 from kasdg import Chatbot, Decoding
 from kasdg.config import BART_SYSTEMS
-from kasdg.corpus.starter import starter_exchanges, starter_sentences
+from kasdg.corpus.starter import starter_sentences
 from kasdg.model.hardware import FP32_CPU, Hardware
 from kasdg.systems import SYSTEMS
 
@@ -16,10 +16,7 @@ pytestmark = [
 
 
 @pytest.fixture
-def say(tiny_configs, monkeypatch):
-    monkeypatch.setenv("KASDG_DIALOGPT", tiny_configs[0].backbone)
-    monkeypatch.delenv("KASDG_LLM_URL", raising=False)
-
+def say(tiny_systems):
     def say(chatbot, system, **decoding):
         settings = Decoding(max_tokens=2, candidates=3, **decoding)
         return chatbot.reply("Good morning.", "pirate" if "kasdg" in system else "holmes", (), 1, settings, system).text
@@ -41,10 +38,9 @@ def test_by_default_a_system_uses_the_gpu_and_a_seed_repeats(say, system):
 
 
 @pytest.mark.parametrize("system", ["kasdg", *BART_SYSTEMS])
-def test_a_run_resumes_on_the_gpu_and_its_checkpoint_answers_on_a_cpu(run_cli, say, system, tmp_path):
-    corpus, dialogues, out = tmp_path / "mine.txt", tmp_path / "talk.tsv", tmp_path / "out"
+def test_a_run_resumes_on_the_gpu_and_its_checkpoint_answers_on_a_cpu(run_cli, say, system, dialogues, tmp_path):
+    corpus, out = tmp_path / "mine.txt", tmp_path / "out"
     corpus.write_text("\n".join(starter_sentences("informal")[:200]), "utf-8")
-    dialogues.write_text("".join(f"{e.turns[-1]}\t{e.replies['plain']}\n" for e in starter_exchanges()[:150]), "utf-8")
     method = ["--backbone", "bart", "--method", BART_SYSTEMS[system]] if system in BART_SYSTEMS else []
     arguments = ["fit", "--style", "holmes", *method, "--corpus", corpus, "--dialogues", dialogues, "--out", out]
     assert run_cli(*arguments, "--steps", 2)[0] == 0

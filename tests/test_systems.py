@@ -15,10 +15,7 @@ SHORT = Decoding(max_tokens=2, candidates=3)
 
 
 @pytest.fixture
-def say(chatbot, tiny_shipped, tiny_configs, monkeypatch):
-    monkeypatch.setenv("KASDG_DIALOGPT", tiny_configs[0].backbone)
-    monkeypatch.delenv("KASDG_LLM_URL", raising=False)
-
+def say(chatbot, tiny_systems):
     def say(system, style="holmes", decoding=SHORT):
         return chatbot.using(None).reply("Good morning.", style, seed=1, decoding=decoding, system=system)
 
